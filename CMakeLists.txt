@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.25)
+project(lemon VERSION 0.1.0 LANGUAGES C CXX)
+
+option(LEMON_BUILD_TESTS "Build the tests and the benchmark's tools" ON)
+option(LEMON_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-semantic-interposition
+                    $<$<BOOL:${LEMON_WERROR}>:-Werror>)
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(gRPC CONFIG REQUIRED)
+find_package(RocksDB CONFIG REQUIRED)
+find_package(roaring CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
+find_package(simdjson CONFIG REQUIRED)
+find_package(pegtl CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(ICU REQUIRED COMPONENTS uc)
+pkg_check_modules(xxhash REQUIRED libxxhash)
+
+# Each folder of src/ is one library, lemon_NAME, whose headers are included as "NAME/file.h".
+function(lemon_library name)
+  add_library(lemon_${name} STATIC ${ARGN})
+  target_include_directories(lemon_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
+                                                  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+endfunction()
+
+# A folder depends only on folders that come before it.
+add_subdirectory(src/base)
+add_subdirectory(src/model)
+add_subdirectory(src/wire)
+add_subdirectory(src/query)
+add_subdirectory(src/client)
+
+if(LEMON_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+namespace lemon {
+
+class Transport;
+
+struct ConnectionOptions {
+  // The longest that one call waits. Flushing, compacting and verifying a table have no limit.
+  std::chrono::milliseconds timeout = std::chrono::seconds(60);
+};
+
+// The way to a server. It connects at the first call, and again after a break. Safe to share across threads.
+// Copies share the same links, which stay open while a copy, or anything made from one, lives.
+class Connection {
+ public:
+  // `addresses` is HOST:PORT[,HOST:PORT...]; the first that answers is used.
+  explicit Connection(const std::string& addresses = "127.0.0.1:7400", const ConnectionOptions& options = {});
+
+ private:
+  friend class Transport;
+  std::shared_ptr<Transport> transport_;
+};
+
+}  // namespace lemon

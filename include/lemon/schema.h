@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace lemon {
+
+// How a cell becomes terms.
+enum class Extractor {
+  kNone,   // Not indexed. A query that names the column is an error.
+  kName,   // Only that the column is there: `Married` and `Married:*`.
+  kValue,  // The name and the value. A JSON array gives one term an element.
+  kList,   // As kValue, but other text is split at a separator, and each item trimmed of spaces.
+};
+
+// Says how some columns are indexed. Of the rules that select a column the narrowest holds: one column
+// before a prefix, a longer prefix before a shorter, a named family before any family.
+struct IndexRule {
+  std::string family;     // Empty selects every family.
+  std::string qualifier;  // The exact bytes.
+  bool isPrefix = false;  // Selects every qualifier that begins with `qualifier`.
+  Extractor extractor = Extractor::kValue;
+  std::string separator = ",";  // For kList.
+  bool foldCase = false;        // Values match in any letter case.
+  std::string field;            // The name in queries, if it is not the qualifier.
+
+  static IndexRule forFamily(std::string family) { return forPrefix(std::move(family), ""); }
+  static IndexRule forPrefix(std::string family, std::string prefix) {
+    IndexRule rule = forColumn(std::move(family), std::move(prefix));
+    rule.isPrefix = true;
+    return rule;
+  }
+  static IndexRule forColumn(std::string family, std::string qualifier) {
+    IndexRule rule;
+    rule.family = std::move(family);
+    rule.qualifier = std::move(qualifier);
+    return rule;
+  }
+};
+
+struct TableSchema {
+  std::string name;
+  std::vector<std::string> families;  // None means one family, "d".
+  std::vector<IndexRule> rules;       // A column that no rule selects is indexed by name and value.
+};
+
+// How a new table is cut by row key.
+struct TableLayout {
+  // 0 means one more than the split keys or, without split keys, as many as the shards.
+  uint32_t regions = 0;
+  // Each holds adjacent regions, and one index over them. 0 means one.
+  uint32_t shards = 0;
+  // The first key of each region but the first. Without them, regions divide the keys that begin with
+  // letters and digits evenly.
+  std::vector<std::string> splitKeys;
+};
+
+// The keys from `start` up to, but without, `end`. An empty `end` is no bound.
+struct KeyRange {
+  std::string start;
+  std::string end;
+};
+
+struct ShardInfo {
+  std::string table;
+  uint64_t id = 0;
+  KeyRange range;
+  std::vector<KeyRange> regions;
+  uint64_t rows = 0;
+  uint64_t diskBytes = 0;
+  std::string problem;  // Why it does not serve reads and writes. Empty when it does.
+};
+
+struct TableDescription {
+  TableSchema schema;
+  std::vector<ShardInfo> shards;  // In key order.
+};
+
+struct ServerStatus {
+  std::string version;
+  std::vector<TableDescription> tables;  // By name.
+};
+
+}  // namespace lemon

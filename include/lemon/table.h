@@ -1,0 +1,61 @@
+#pragma once
+
+#include <lemon/connection.h>
+#include <lemon/entity.h>
+#include <lemon/mutation.h>
+#include <lemon/query.h>
+#include <lemon/read.h>
+
+#include <cstdint>
+#include <future>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace lemon {
+
+// Reads, writes and queries one table. Cheap to make and to copy, and safe to share across threads.
+// When a write returns it is on disk, and every read and query that begins afterwards sees it.
+class LemonTable {
+ public:
+  LemonTable(Connection connection, std::string name)
+      : connection_(std::move(connection)), name_(std::move(name)) {}
+
+  const std::string& getName() const { return name_; }
+
+  void put(const Put& put) const;
+  void put(const std::vector<Put>& puts) const;
+  void remove(const Delete& deletion) const;
+  void remove(const std::vector<Delete>& deletions) const;
+  // Applies the mutations in order. Those of one shard, and so those of one row, are atomic.
+  // If one is invalid, none is applied.
+  void batch(const std::vector<Mutation>& mutations) const;
+
+  std::optional<EntityEntry> get(const Get& get) const;
+  // One result for each Get, in their order.
+  std::vector<std::optional<EntityEntry>> get(const std::vector<Get>& gets) const;
+  Scanner scan(const Scan& scan = {}) const;
+
+  ResultSet query(const LemonQuery& query) const;
+  uint64_t count(const std::string& query) const;
+  // The query as it was read, and its plan with the number of rows under each step, as lines of text.
+  std::string explain(const LemonQuery& query) const;
+
+  // The same calls on the connection's threads, in no order among themselves. The future holds the Error.
+  std::future<void> putAsync(Put put) const;
+  std::future<void> removeAsync(Delete deletion) const;
+  std::future<void> batchAsync(std::vector<Mutation> mutations) const;
+  std::future<std::optional<EntityEntry>> getAsync(Get get) const;
+  std::future<std::vector<std::optional<EntityEntry>>> getAsync(std::vector<Get> gets) const;
+  // Gathers all the scan's rows.
+  std::future<std::vector<EntityEntry>> scanAsync(Scan scan) const;
+  std::future<ResultSet> queryAsync(LemonQuery query) const;
+  std::future<uint64_t> countAsync(std::string query) const;
+
+ private:
+  Connection connection_;
+  std::string name_;
+};
+
+}  // namespace lemon

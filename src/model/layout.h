@@ -1,0 +1,28 @@
+#pragma once
+
+#include <lemon/schema.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+
+namespace lemon {
+
+// A shard's entity regions: adjacent, in key order, and at least one.
+using Regions = std::vector<KeyRange>;
+
+inline KeyRange rangeOf(const Regions& regions) { return {regions.front().start, regions.back().end}; }
+
+inline bool isBeforeEnd(std::string_view key, const KeyRange& range) {
+  return range.end.empty() || key < range.end;
+}
+
+KeyRange prefixRange(std::string_view prefix);
+KeyRange intersect(const KeyRange& a, const KeyRange& b);
+
+// Cuts all keys into regions and deals those to shards, as a user asked.
+absl::StatusOr<std::vector<Regions>> planShards(const TableLayout& layout);
+
+}  // namespace lemon

@@ -1,0 +1,101 @@
+#include "model/schema.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "base/text.h"
+#include "model/limits.h"
+
+namespace lemon {
+namespace {
+
+absl::Status checkTableName(std::string_view name) {
+  if (name.size() > kMaxTableNameBytes) {
+    return limitExceeded("table name {} is past the limit of {} bytes", quotedBriefly(name),
+                         kMaxTableNameBytes);
+  }
+  const auto mayLead = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_'; };
+  const auto mayFollow = [&](char letter) { return mayLead(letter) || letter == '-' || letter == '.'; };
+  if (name.empty() || !mayLead(name[0]) || !std::ranges::all_of(name, mayFollow)) {
+    return invalidArgument(
+        "{} is not a table name: use A-Z, a-z, 0-9 and _, and after the first also - and .",
+        quotedBriefly(name));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status checkFamilyName(std::string_view name) {
+  if (name.size() > kMaxFamilyNameBytes) {
+    return limitExceeded("family name {} is past the limit of {} bytes", quotedBriefly(name),
+                         kMaxFamilyNameBytes);
+  }
+  if (name.empty() || name[0] == '.' || name.find_first_of(":/\\") != std::string_view::npos ||
+      std::ranges::any_of(name, absl::ascii_iscntrl)) {
+    return invalidArgument(
+        "{} is not a family name: it cannot be empty, begin with a dot, or hold : / \\ or a control "
+        "character",
+        quotedBriefly(name));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status checkRules(const TableSchema& schema) {
+  std::set<std::tuple<std::string_view, std::string_view, bool>> selectors;
+  for (const IndexRule& rule : schema.rules) {
+    const std::string name = quotedBriefly(fmt::format(
+        "{}{}{}{}", rule.family, rule.family.empty() ? "" : ":", rule.qualifier, rule.isPrefix ? "*" : ""));
+    if (!rule.family.empty()) {
+      LEMON_RETURN_IF_ERROR(withContext(checkFamily(schema, rule.family), "the index rule for " + name));
+    }
+    if (rule.extractor == Extractor::kList && rule.separator.empty()) {
+      return invalidArgument("the list rule for {} needs a separator", name);
+    }
+    if (!selectors.emplace(rule.family, rule.qualifier, rule.isPrefix).second) {
+      return invalidArgument("there are two index rules for {}", name);
+    }
+  }
+  return absl::OkStatus();
+}
+
+auto narrowness(const IndexRule& rule) {
+  return std::tuple(!rule.isPrefix, rule.qualifier.size(), !rule.family.empty());
+}
+
+}  // namespace
+
+absl::StatusOr<TableSchema> completeSchema(TableSchema schema) {
+  LEMON_RETURN_IF_ERROR(checkTableName(schema.name));
+  if (schema.families.empty()) schema.families.emplace_back(kDefaultFamily);
+  std::set<std::string_view> seen;
+  for (const std::string& family : schema.families) {
+    LEMON_RETURN_IF_ERROR(checkFamilyName(family));
+    if (!seen.insert(family).second)
+      return invalidArgument("family {} is named twice", quotedBriefly(family));
+  }
+  LEMON_RETURN_IF_ERROR(checkRules(schema));
+  return schema;
+}
+
+absl::Status checkFamily(const TableSchema& schema, std::string_view family) {
+  if (std::ranges::find(schema.families, family) != schema.families.end()) return absl::OkStatus();
+  return invalidArgument("table {} has no family {}; it has {}", schema.name, quotedBriefly(family),
+                         escaped(fmt::format("{}", fmt::join(schema.families, ", "))));
+}
+
+const IndexRule& ruleFor(const TableSchema& schema, std::string_view family, std::string_view qualifier) {
+  const IndexRule* best = nullptr;
+  for (const IndexRule& rule : schema.rules) {
+    const bool selects =
+        (rule.isPrefix ? qualifier.starts_with(rule.qualifier) : qualifier == rule.qualifier) &&
+        (rule.family.empty() || rule.family == family);
+    if (selects && (best == nullptr || narrowness(rule) > narrowness(*best))) best = &rule;
+  }
+  static const IndexRule kDefault;
+  return best != nullptr ? *best : kDefault;
+}
+
+}  // namespace lemon

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lemon {
+
+// A field as a query names it.
+struct FieldName {
+  // Set by the spelling Family."name". A dot within `name` may also divide a family from a field.
+  std::optional<std::string> family;
+  std::string name;
+  bool exactCase = false;  // The name was quoted.
+
+  bool operator==(const FieldName&) const = default;
+};
+
+// The one tree that every way of asking becomes.
+struct Query {
+  enum class Kind {
+    kAll,     // *
+    kEquals,  // field:value
+    kExists,  // field:*
+    kIsTrue,  // field
+    kAnd,     // Two or more children.
+    kOr,      // Two or more children.
+    kNot,     // One child.
+  };
+
+  Kind kind = Kind::kAll;
+  FieldName field;
+  std::string value;
+  std::vector<Query> children;
+
+  bool operator==(const Query&) const = default;
+};
+
+// Text that parses back to the same meaning, with every operator written out, quoted only where it must be.
+std::string toString(const Query& query);
+std::string toString(const FieldName& field);
+
+}  // namespace lemon

@@ -1,0 +1,1 @@
+lemon_test(base SOURCES base_test.cc LIBRARIES lemon_base)

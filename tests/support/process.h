@@ -1,0 +1,66 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/files.h"
+
+namespace lemon {
+
+// The path of a program that the build made, such as "lemond".
+std::string builtProgram(const std::string& name);
+
+struct ProcessResult {
+  int exitCode;  // 128 + N if signal N ended it.
+  std::string out;
+  std::string err;
+};
+
+// A child process whose output goes to files. It is killed when this object, or the starting thread, goes.
+class Process {
+ public:
+  explicit Process(std::vector<std::string> command, const std::string& input = "");
+  ~Process();
+
+  void signal(int number) const;
+  bool isRunning();
+  ProcessResult wait();
+  // What it has written to standard error so far.
+  std::string errors() const { return readFile(files_ / "err"); }
+
+ private:
+  void reap(int options);
+
+  TempDir files_;
+  pid_t pid_;
+  std::optional<int> exitCode_;
+};
+
+// A real lemond on a free loopback port, with a data folder of its own.
+class TestServer {
+ public:
+  explicit TestServer(std::vector<std::string> flags = {});
+
+  // Starts it again after stop(), on the same folder and port.
+  void start();
+  ProcessResult stop(int signal);
+
+  const std::string& address() const { return address_; }
+  std::string dataFolder() const { return folder_ / "data"; }
+  Process& process() { return *process_; }
+
+  // Runs the lemon program against this server.
+  ProcessResult lemon(std::vector<std::string> arguments, const std::string& input = "") const;
+
+ private:
+  TempDir folder_;
+  std::vector<std::string> flags_;
+  std::string address_ = "127.0.0.1:0";
+  std::unique_ptr<Process> process_;
+};
+
+}  // namespace lemon
