@@ -14,3 +14,4 @@ endfunction()
 
 add_subdirectory(base)
 add_subdirectory(model)
+add_subdirectory(query)

@@ -1,1 +1,62 @@
 #include "query/query.h"
+
+#include "base/text.h"
+#include "query/spelling.h"
+
+namespace lemon {
+namespace {
+
+using Kind = Query::Kind;
+
+std::string spelledField(const FieldName& field, bool isBare) {
+  const bool mayBePlain = isBare && !field.family ? isPlainBareName(field.name) : isPlainName(field.name);
+  const bool quoteName = field.exactCase || !mayBePlain;
+  std::string name = quoteName ? quotedInFull(field.name) : field.name;
+  if (!field.family) return name;
+  // With neither part quoted, the dot would be part of one name.
+  const bool quoteFamily = !quoteName || !isPlainName(*field.family) || !isPlainName(*field.family + '.');
+  return (quoteFamily ? quotedInFull(*field.family) : *field.family) + '.' + name;
+}
+
+void append(const Query& query, bool isOperand, std::string& out) {
+  switch (query.kind) {
+    case Kind::kAll:
+      out += '*';
+      break;
+    case Kind::kEquals:
+      out +=
+          toString(query.field) + ':' + (isPlainValue(query.value) ? query.value : quotedInFull(query.value));
+      break;
+    case Kind::kExists:
+      out += toString(query.field) + ":*";
+      break;
+    case Kind::kIsTrue:
+      out += spelledField(query.field, true);
+      break;
+    case Kind::kNot:
+      out += "NOT ";
+      append(query.children[0], true, out);
+      break;
+    case Kind::kAnd:
+    case Kind::kOr:
+      if (isOperand) out += '(';
+      for (const Query& child : query.children) {
+        if (&child != query.children.data()) out += query.kind == Kind::kAnd ? " AND " : " OR ";
+        append(child, true, out);
+      }
+      if (isOperand) out += ')';
+      break;
+  }
+}
+
+}  // namespace
+
+std::string toString(const Query& query) {
+  std::string out;
+  append(query, false, out);
+  return out;
+}
+
+std::string toString(const FieldName& field) { return spelledField(field, false); }
+
+}  // namespace lemon
