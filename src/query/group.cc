@@ -39,11 +39,12 @@ Query byPrecedence(std::span<Operand> operands) {
 
 // The operands after a NOT are prohibited, and the others join by precedence.
 Query withProhibitions(std::span<Operand> operands) {
-  const auto prohibited = std::ranges::stable_partition(operands, std::logical_not(), &Operand::afterNot);
-  const std::span wanted(operands.begin(), prohibited.begin());
-  if (wanted.empty()) return allOf(operands);
-  wanted.back().query = byPrecedence(wanted);
-  return allOf(operands.subspan(wanted.size() - 1));
+  std::vector<Operand> wanted;
+  std::vector<Operand> required(1);  // The first is for the wanted ones together.
+  for (Operand& operand : operands) (operand.afterNot ? required : wanted).push_back(std::move(operand));
+  if (wanted.empty()) return allOf(std::span(required).subspan(1));
+  required[0].query = byPrecedence(wanted);
+  return allOf(required);
 }
 
 // Operands with no operator between them bind tightest, as if they stood in parentheses.

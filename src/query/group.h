@@ -16,7 +16,7 @@ struct Operand {
   Query query;  // With its NOTs applied.
   Link link = Link::kLeftOut;
   bool afterNot = false;
-  const char* place = nullptr;
+  std::string_view place;
 };
 
 // Two NOTs cancel, so that no chain of them makes a tree deep.

@@ -38,7 +38,7 @@ class TreeBuilder {
 
   template <std::derived_from<grammar::Expected> Rule>
   void on(Rule, std::string_view text) {
-    throw QueryError{text.data(), fmt::format("expected {}", Rule::kWhat)};
+    throw QueryError{text, fmt::format("expected {}", Rule::kWhat)};
   }
 
   // Operators and groups.
@@ -50,12 +50,11 @@ class TreeBuilder {
   }
   void on(grammar::Open, std::string_view text) {
     if (groups_.size() == kMaxQueryNesting) {
-      throw QueryError{text.data(),
-                       fmt::format("its nesting is past the limit of {} levels", kMaxQueryNesting),
+      throw QueryError{text, fmt::format("its nesting is past the limit of {} levels", kMaxQueryNesting),
                        limitExceeded};
     }
     markStart(text);
-    groups_.push_back({std::exchange(next_, {}), operands_.size(), text.data()});
+    groups_.push_back({std::exchange(next_, {}), operands_.size(), text});
   }
   void on(grammar::Close, std::string_view) {
     const OpenGroup& group = groups_.back();
@@ -70,7 +69,7 @@ class TreeBuilder {
   // Quoted text.
   void on(grammar::OpenQuote, std::string_view text) {
     markStart(text);
-    openQuote_ = text.data();
+    openQuote_ = text;
     unquoted_.clear();
   }
   void on(grammar::Verbatim, std::string_view text) { unquoted_ += text; }
@@ -93,7 +92,7 @@ class TreeBuilder {
         character = U16_GET_SUPPLEMENTARY(character, unitAt(at));
       }
       if (!grammar::unescape::utf8_append_utf32(unquoted_, character)) {
-        throw QueryError{&text[at], "expected both halves of a surrogate pair"};
+        throw QueryError{text.substr(at), "expected both halves of a surrogate pair"};
       }
     }
   }
@@ -111,7 +110,7 @@ class TreeBuilder {
   void on(grammar::FamilyDot, std::string_view) { family_ = field_.name; }
   void on(grammar::AfterFamily, std::string_view text) {
     if (field_.name.size() < 2 || !field_.name.ends_with('.')) {
-      throw QueryError{text.data(), R"(expected a colon before a quoted value, as in City:"New York")"};
+      throw QueryError{text, R"(expected a colon before a quoted value, as in City:"New York")"};
     }
     family_ = field_.name.substr(0, field_.name.size() - 1);
   }
@@ -145,17 +144,17 @@ class TreeBuilder {
   struct Lead {
     Link link = Link::kLeftOut;
     size_t nots = 0;
-    const char* start = nullptr;
+    std::string_view start;
   };
 
   struct OpenGroup {
     Lead lead;
     size_t firstOperand;
-    const char* parenthesis;
+    std::string_view parenthesis;
   };
 
   void markStart(std::string_view text) {
-    if (next_.start == nullptr) next_.start = text.data();
+    if (next_.start.empty()) next_.start = text;
   }
 
   void setName(std::string_view name, bool exactCase) {
@@ -200,7 +199,7 @@ class TreeBuilder {
   Lead next_;
 
   std::string unquoted_;
-  const char* openQuote_ = nullptr;
+  std::string_view openQuote_;
   std::optional<std::string> family_;  // Of the name that comes next.
   FieldName field_;
   bool inFieldGroup_ = false;

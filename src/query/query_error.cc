@@ -2,11 +2,11 @@
 
 #include <absl/strings/str_replace.h>
 #include <unicode/uchar.h>
-#include <unicode/utf8.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "query/utf8.h"
 
 namespace lemon {
 namespace {
@@ -38,11 +38,9 @@ std::string tailOf(std::string_view text, size_t bytes) {
 }
 
 size_t terminalWidth(std::string_view text) {
-  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
   size_t width = 0;
   for (size_t next = 0; next < text.size();) {
-    UChar32 character = 0;
-    U8_NEXT(bytes, next, text.size(), character);
+    const UChar32 character = readCharacter(text, next);
     if ((U_GET_GC_MASK(character) & (U_GC_MN_MASK | U_GC_CF_MASK)) != 0) continue;
     const int32_t kind = u_getIntPropertyValue(character, UCHAR_EAST_ASIAN_WIDTH);
     width += kind == U_EA_WIDE || kind == U_EA_FULLWIDTH ? 2 : 1;
@@ -53,7 +51,7 @@ size_t terminalWidth(std::string_view text) {
 }  // namespace
 
 absl::Status toStatus(const QueryError& error, std::string_view text) {
-  std::string_view before(text.data(), error.place);
+  std::string_view before = text.substr(0, error.place.data() - text.data());
   std::string_view after = text.substr(before.size());
   const auto line = std::ranges::count(before, '\n') + 1;
   if (line > 1) before.remove_prefix(before.rfind('\n') + 1);

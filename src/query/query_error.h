@@ -10,10 +10,10 @@ namespace lemon {
 
 // What is wrong with a query's text, and where.
 struct QueryError : std::runtime_error {
-  QueryError(const char* where, const std::string& problem, ErrorMaker maker = invalidArgument)
+  QueryError(std::string_view where, const std::string& problem, ErrorMaker maker = invalidArgument)
       : std::runtime_error(problem), place(where), kind(maker) {}
 
-  const char* place;  // Within the text, or at its end.
+  std::string_view place;  // A piece of the text, perhaps empty, that begins where the fault is.
   ErrorMaker kind;
 };
 

@@ -3,13 +3,13 @@
 #include <absl/strings/ascii.h>
 #include <arpa/inet.h>
 #include <unicode/uchar.h>
-#include <unicode/utf8.h>
 
 #include <algorithm>
 #include <charconv>
 
 #include "base/text.h"
 #include "query/grammar.h"
+#include "query/utf8.h"
 
 namespace lemon {
 namespace {
@@ -33,7 +33,7 @@ bool matches(std::string_view text) {
 
 QueryError refuse(std::string_view word, size_t offset, std::string_view advice,
                   ErrorMaker kind = invalidArgument) {
-  return {word.data() + offset,
+  return {word.substr(offset),
           fmt::format("{}. To match this text as it stands, quote it: {}", advice, quotedBriefly(word)),
           kind};
 }
@@ -56,11 +56,9 @@ std::string_view remedyFor(UChar32 character, bool isFirst, bool inName) {
 }
 
 Verdict checkCharacters(std::string_view word, bool inName) {
-  const auto* bytes = reinterpret_cast<const uint8_t*>(word.data());
   for (size_t next = 0; next < word.size();) {
     const size_t start = next;
-    UChar32 character = 0;
-    U8_NEXT(bytes, next, word.size(), character);
+    const UChar32 character = readCharacter(word, next);
     if (character < 0 || (character < 0x80 && absl::ascii_isalnum(character))) continue;
     if (const std::string_view remedy = remedyFor(character, start == 0, inName); !remedy.empty()) {
       return refuse(word, start, fmt::format("unexpected character U+{:04X}: {}", character, remedy));
@@ -169,10 +167,9 @@ Verdict checkBareName(std::string_view name) {
 QueryError signError(std::string_view term) {
   const std::string rest = term.size() > 1 ? excerptOf(term.substr(1)) : "...";
   const std::string ours = term[0] == '+' ? fmt::format("... AND {}", rest) : fmt::format("NOT {}", rest);
-  return {term.data(),
-          fmt::format("{0} is not an operator: write `{1}`. A name or value that begins with {0} "
-                      "needs double quotes",
-                      term[0], ours)};
+  return {term, fmt::format("{0} is not an operator: write `{1}`. A name or value that begins with {0} "
+                            "needs double quotes",
+                            term[0], ours)};
 }
 
 QueryError comparisonError(const FieldName& field, std::string_view comparison) {
@@ -188,13 +185,13 @@ QueryError comparisonError(const FieldName& field, std::string_view comparison) 
   const std::string theirs = excerptOf(comparator);
   if (!isUnequal && !comparator.starts_with('=')) {
     return {
-        comparison.data(),
+        comparison,
         fmt::format(
             "ranges, as in `{0}:{1}{2}`, are not supported yet. A name that holds {1} needs double quotes",
             name, theirs, value),
         unsupported};
   }
-  return {comparison.data(),
+  return {comparison,
           fmt::format("{0} is not an operator: write `{1}{2}:{3}`. A name that holds {0} needs double quotes",
                       theirs, isUnequal ? "NOT " : "", name, value)};
 }

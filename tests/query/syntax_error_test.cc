@@ -53,10 +53,9 @@ TEST(SyntaxError, PutsACaretUnderThePlace) {
 
 TEST(SyntaxError, IsShortForTheLongestQuery) {
   const std::string word(kMaxQueryBytes / 2 - 10, 'x');
-  for (const std::string& text :
-       {word + " ) " + word, word + " " + word + " AND c", "-" + word, word + "=" + word, "a:" + word + "*",
-        word + std::string(word.size(), '=')}) {
-    const std::string message = errorOf(text);
+  const std::string signs(word.size(), '=');
+  for (const char* form : {"{0} ) {0}", "{0} {0} AND c", "-{0}", "{0}={0}", "a:{0}*", "{0}{1}"}) {
+    const std::string message = errorOf(fmt::format(fmt::runtime(form), word, signs));
     EXPECT_THAT(message, EndsWith("^"));
     EXPECT_LT(message.size(), 1000);
   }
