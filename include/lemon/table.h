@@ -42,7 +42,7 @@ class LemonTable {
   // The query as it was read, and its plan with the number of rows under each step, as lines of text.
   std::string explain(const LemonQuery& query) const;
 
-  // The same calls on the connection's threads, in no order among themselves. The future holds the Error.
+  // The same calls on the library's threads, in no order among themselves. The future holds the Error.
   std::future<void> putAsync(Put put) const;
   std::future<void> removeAsync(Delete deletion) const;
   std::future<void> batchAsync(std::vector<Mutation> mutations) const;

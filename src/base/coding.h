@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,27 @@ inline char* writeVarint(char* out, uint64_t value) {
   for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
   *out++ = static_cast<char>(value);
   return out;
+}
+
+// Copies the bytes to `out`, and returns their end there. Names and values are mostly so short that a call
+// to memcpy would cost more than the copy.
+inline char* copyBytes(char* out, std::string_view bytes) {
+  const char* in = bytes.data();
+  const size_t size = bytes.size();
+  if (size > 16) {
+    std::memcpy(out, in, size);
+  } else if (size >= 8) {
+    std::memcpy(out, in, 8);
+    std::memcpy(out + size - 8, in + size - 8, 8);
+  } else if (size >= 4) {
+    std::memcpy(out, in, 4);
+    std::memcpy(out + size - 4, in + size - 4, 4);
+  } else if (size > 0) {
+    out[0] = in[0];
+    out[size / 2] = in[size / 2];
+    out[size - 1] = in[size - 1];
+  }
+  return out + size;
 }
 
 inline void appendVarint(std::string& out, uint64_t value) {

@@ -64,8 +64,13 @@ void ThreadPool::post(std::function<void()> task) {
   wake_.notify_one();
 }
 
-absl::Status ThreadPool::forEach(size_t count, absl::FunctionRef<absl::Status(size_t)> work) {
-  if (count == 1) return work(0);
+absl::Status ThreadPool::forEach(size_t count, absl::FunctionRef<absl::Status(size_t)> work,
+                                 bool inParallel) {
+  if (count == 1 || !inParallel) {
+    absl::Status status;
+    for (size_t item = 0; item < count && status.ok(); ++item) status = work(item);
+    return status;
+  }
   const auto loop = std::make_shared<SharedLoop>(count, work);
   for (size_t helpers = 1; helpers < std::min(count, maxThreads_); ++helpers) post([loop] { loop->help(); });
   loop->help();

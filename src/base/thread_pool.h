@@ -24,7 +24,8 @@ class ThreadPool {
 
   // Runs work(0) to work(count - 1), on the calling thread and on pool threads, and returns the first
   // failure, after which the rest is skipped. A busy pool never holds the caller up, so calls may nest.
-  absl::Status forEach(size_t count, absl::FunctionRef<absl::Status(size_t)> work);
+  // Work that is too small to be worth waking a thread for sets `inParallel` to false.
+  absl::Status forEach(size_t count, absl::FunctionRef<absl::Status(size_t)> work, bool inParallel = true);
 
  private:
   void run();

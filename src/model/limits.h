@@ -10,6 +10,7 @@ inline constexpr size_t kMaxRowBytes = size_t{1} << 30;
 inline constexpr size_t kMaxRequestBytes = size_t{64} << 20;
 inline constexpr size_t kMaxQueryBytes = size_t{4} << 20;
 inline constexpr size_t kMaxQueryTerms = 100'000;
+inline constexpr size_t kMaxPlanTerms = 2'000'000;  // Once each field is replaced by its columns.
 inline constexpr size_t kMaxQueryNesting = 200;
 inline constexpr size_t kMaxTableNameBytes = 255;
 inline constexpr size_t kMaxFamilyNameBytes = 127;

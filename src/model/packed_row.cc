@@ -1,7 +1,5 @@
 #include "model/packed_row.h"
 
-#include <algorithm>
-
 namespace lemon {
 namespace {
 
@@ -15,8 +13,6 @@ int64_t commonTimestamp(std::span<const Cell> cells) {
   }
   return leader;
 }
-
-char* writeBytes(char* out, std::string_view bytes) { return std::ranges::copy(bytes, out).out; }
 
 }  // namespace
 
@@ -45,10 +41,10 @@ void packRow(std::span<const Cell> cells, std::string& out) {
 
     next = writeVarint(next, cell.qualifier.size() << 1 | (flags != 0 ? 1 : 0));
     if (flags != 0) *next++ = static_cast<char>(flags);
-    if ((flags & CellReader::kNewFamily) != 0) next = writeBytes(writeVarint(next, family.size()), family);
+    if ((flags & CellReader::kNewFamily) != 0) next = copyBytes(writeVarint(next, family.size()), family);
     if ((flags & CellReader::kOwnTimestamp) != 0) next = writeVarint(next, cell.timestamp);
-    next = writeBytes(next, cell.qualifier);
-    next = writeBytes(writeVarint(next, cell.value.size()), cell.value);
+    next = copyBytes(next, cell.qualifier);
+    next = copyBytes(writeVarint(next, cell.value.size()), cell.value);
   }
   out.resize(next - out.data());
 }

@@ -51,6 +51,9 @@ absl::Status checkRules(const TableSchema& schema) {
     if (!rule.family.empty()) {
       LEMON_RETURN_IF_ERROR(withContext(checkFamily(schema, rule.family), "the index rule for " + name));
     }
+    if (rule.extractor < Extractor::kNone || rule.extractor > Extractor::kList) {
+      return unsupported("the index rule for {} has an extractor that this server does not know", name);
+    }
     if (rule.extractor == Extractor::kList && rule.separator.empty()) {
       return invalidArgument("the list rule for {} needs a separator", name);
     }
@@ -86,16 +89,22 @@ absl::Status checkFamily(const TableSchema& schema, std::string_view family) {
                          escaped(fmt::format("{}", fmt::join(schema.families, ", "))));
 }
 
-const IndexRule& ruleFor(const TableSchema& schema, std::string_view family, std::string_view qualifier) {
-  const IndexRule* best = nullptr;
-  for (const IndexRule& rule : schema.rules) {
-    const bool selects =
-        (rule.isPrefix ? qualifier.starts_with(rule.qualifier) : qualifier == rule.qualifier) &&
-        (rule.family.empty() || rule.family == family);
-    if (selects && (best == nullptr || narrowness(rule) > narrowness(*best))) best = &rule;
+RuleBook::RuleBook(std::vector<IndexRule> rules) : rules_(std::move(rules)) {
+  std::ranges::sort(rules_, std::greater(), narrowness);
+  for (const IndexRule& rule : rules_)
+    (rule.isPrefix ? prefixes_ : byQualifier_[rule.qualifier]).push_back(&rule);
+}
+
+const IndexRule& RuleBook::search(std::string_view family, std::string_view qualifier) const {
+  const auto selects = [&](const IndexRule* rule) {
+    return (rule->family.empty() || rule->family == family) && qualifier.starts_with(rule->qualifier);
+  };
+  if (const auto exact = byQualifier_.find(qualifier); exact != byQualifier_.end()) {
+    if (const auto rule = std::ranges::find_if(exact->second, selects); rule != exact->second.end())
+      return **rule;
   }
-  static const IndexRule kDefault;
-  return best != nullptr ? *best : kDefault;
+  const auto rule = std::ranges::find_if(prefixes_, selects);
+  return rule != prefixes_.end() ? **rule : default_;
 }
 
 }  // namespace lemon

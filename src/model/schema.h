@@ -1,9 +1,11 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <lemon/schema.h>
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/status.h"
 
@@ -17,8 +19,26 @@ absl::StatusOr<TableSchema> completeSchema(TableSchema schema);
 // An error that lists the table's families, unless `family` is one of them.
 absl::Status checkFamily(const TableSchema& schema, std::string_view family);
 
-// The rule that holds for a column. It lives as long as the schema.
-const IndexRule& ruleFor(const TableSchema& schema, std::string_view family, std::string_view qualifier);
+// Finds the rule that holds for a column. Immutable.
+class RuleBook {
+ public:
+  explicit RuleBook(std::vector<IndexRule> rules);
+  RuleBook(const RuleBook&) = delete;
+
+  const std::vector<IndexRule>& rules() const { return rules_; }
+
+  const IndexRule& find(std::string_view family, std::string_view qualifier) const {
+    return rules_.empty() ? default_ : search(family, qualifier);
+  }
+
+ private:
+  const IndexRule& search(std::string_view family, std::string_view qualifier) const;
+
+  std::vector<IndexRule> rules_;  // Narrowest first.
+  const IndexRule default_;
+  absl::flat_hash_map<std::string_view, std::vector<const IndexRule*>> byQualifier_;
+  std::vector<const IndexRule*> prefixes_;
+};
 
 // The name that queries know a column by.
 inline std::string_view fieldName(const IndexRule& rule, std::string_view qualifier) {

@@ -9,15 +9,15 @@ namespace {
 constexpr absl::StatusCode kInvalid = absl::StatusCode::kInvalidArgument;
 
 TEST(Schema, TheNarrowestRuleHolds) {
-  const TableSchema schema = {"t",
-                              {"a", "b"},
-                              {IndexRule::forColumn("", "tag_x"), IndexRule::forPrefix("", "tag"),
-                               IndexRule::forPrefix("a", "tag"), IndexRule::forFamily("a")}};
-  EXPECT_EQ(&ruleFor(schema, "a", "tag_x"), &schema.rules[0]);
-  EXPECT_EQ(&ruleFor(schema, "b", "tag_y"), &schema.rules[1]);
-  EXPECT_EQ(&ruleFor(schema, "a", "tag_y"), &schema.rules[2]);
-  EXPECT_EQ(&ruleFor(schema, "a", "other"), &schema.rules[3]);
-  EXPECT_EQ(ruleFor(schema, "b", "other").extractor, Extractor::kValue);
+  const RuleBook book({{.family = "a", .isPrefix = true, .field = "family"},
+                       {.qualifier = "tag", .isPrefix = true, .field = "prefix"},
+                       {.qualifier = "tag_x", .field = "column"},
+                       {.family = "a", .qualifier = "tag", .isPrefix = true, .field = "family and prefix"}});
+  EXPECT_EQ(book.find("a", "tag_x").field, "column");
+  EXPECT_EQ(book.find("b", "tag_xy").field, "prefix");
+  EXPECT_EQ(book.find("a", "tag_y").field, "family and prefix");
+  EXPECT_EQ(book.find("a", "other").field, "family");
+  EXPECT_EQ(book.find("b", "other").field, "");
 }
 
 TEST(Schema, BadNamesAndRulesAreRefused) {

@@ -1,0 +1,92 @@
+#include <lemon/admin.h>
+
+#include <algorithm>
+
+#include "client/transport.h"
+#include "wire/convert.h"
+
+namespace lemon {
+namespace {
+
+ServerStatus describe(const Connection& connection, const std::string* table, bool withShards) {
+  wire::Request request;
+  request.mutable_describe()->set_with_shards(withShards);
+  if (table != nullptr) request.mutable_describe()->set_table(*table);
+  const wire::Reply reply = Transport::of(connection).call(request);
+
+  ServerStatus status = {reply.description().version()};
+  for (const wire::Description::Table& message : reply.description().tables()) {
+    TableDescription& description = status.tables.emplace_back(fromWire(message.schema()));
+    for (const wire::Description::Shard& shard : message.shards()) {
+      const Regions regions = fromWire(shard.regions());
+      description.shards.push_back({description.schema.name, shard.id(), rangeOf(regions), regions,
+                                    shard.rows(), shard.disk_bytes(), shard.problem()});
+    }
+  }
+  return status;
+}
+
+wire::Reply maintain(const Connection& connection, const std::string& table,
+                     wire::MaintainRequest::Action action) {
+  wire::Request request;
+  request.mutable_maintain()->set_table(table);
+  request.mutable_maintain()->set_action(action);
+  return Transport::of(connection).call(request);
+}
+
+}  // namespace
+
+void Admin::createTable(const TableSchema& schema, const TableLayout& layout) const {
+  wire::Request request;
+  wire::CreateTableRequest& message = *request.mutable_create_table();
+  *message.mutable_schema() = toWire(schema);
+  message.set_regions(layout.regions);
+  message.set_shards(layout.shards);
+  message.mutable_split_keys()->Add(layout.splitKeys.begin(), layout.splitKeys.end());
+  Transport::of(connection_).call(request);
+}
+
+void Admin::addFamily(const std::string& table, const std::string& family) const {
+  wire::Request request;
+  request.mutable_add_family()->set_table(table);
+  request.mutable_add_family()->set_family(family);
+  Transport::of(connection_).call(request);
+}
+
+void Admin::dropTable(const std::string& table) const {
+  wire::Request request;
+  request.mutable_drop_table()->set_table(table);
+  Transport::of(connection_).call(request);
+}
+
+bool Admin::tableExists(const std::string& table) const {
+  return std::ranges::binary_search(listTables(), table);
+}
+
+std::vector<std::string> Admin::listTables() const {
+  std::vector<std::string> names;
+  for (const TableDescription& table : describe(connection_, nullptr, false).tables) {
+    names.push_back(table.schema.name);
+  }
+  return names;
+}
+
+TableDescription Admin::describeTable(const std::string& table) const {
+  return describe(connection_, &table, true).tables.at(0);
+}
+
+ServerStatus Admin::getStatus() const { return describe(connection_, nullptr, true); }
+
+void Admin::flush(const std::string& table) const {
+  maintain(connection_, table, wire::MaintainRequest::FLUSH);
+}
+
+void Admin::compact(const std::string& table) const {
+  maintain(connection_, table, wire::MaintainRequest::COMPACT);
+}
+
+uint64_t Admin::verify(const std::string& table) const {
+  return maintain(connection_, table, wire::MaintainRequest::VERIFY).verified_rows();
+}
+
+}  // namespace lemon

@@ -1,0 +1,10 @@
+include(CMakeFindDependencyMacro)
+# gRPC's own configuration looks for C libraries.
+enable_language(C)
+find_dependency(Threads)
+find_dependency(absl CONFIG)
+find_dependency(fmt CONFIG)
+find_dependency(Protobuf)
+find_dependency(gRPC CONFIG)
+find_dependency(ICU COMPONENTS uc)
+include(${CMAKE_CURRENT_LIST_DIR}/lemon-targets.cmake)

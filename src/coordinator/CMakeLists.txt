@@ -1,0 +1,2 @@
+lemon_library(coordinator coordinator.cc query_runner.cc)
+target_link_libraries(lemon_coordinator PUBLIC lemon_master)

@@ -1,0 +1,195 @@
+#include "index/evaluator.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "index/kernels.h"
+#include "index/keys.h"
+
+namespace lemon {
+namespace {
+
+// With so few candidates left, testing each costs less than reading the other terms' whole blocks.
+constexpr uint32_t kMostProbes = 24;
+constexpr size_t kMostProbedTerms = 32;
+
+constexpr uint32_t kUncounted = UINT32_MAX;
+
+// One block's matches: a posting's own words, or scratch.
+struct Matches {
+  const Words* words;
+  uint32_t count;  // Or kUncounted.
+
+  uint32_t counted() const { return count != kUncounted ? count : countWords(*words); }
+};
+
+bool isTerm(const Step& step) { return step.posting != nullptr; }
+
+class BlockEvaluator {
+ public:
+  BlockEvaluator(unsigned block, std::deque<Words>& scratch) : block_(block), scratch_(scratch) {}
+
+  bool reaches(const Step& step) const { return (step.blocks >> block_ & 1) != 0; }
+
+  // The step reaches the block. It may use the scratch words from `level` on.
+  Matches run(const Step& step, size_t level) {
+    if (level == scratch_.size()) scratch_.emplace_back();
+    if (isTerm(step)) return {&step.posting->expand(block_, scratch_[level]), step.posting->count(block_)};
+    return step.plan->kind == Plan::Kind::kOr ? unite(step, level) : intersect(step, level);
+  }
+
+ private:
+  bool isList(const Step& step) const { return isTerm(step) && step.posting->isList(block_); }
+
+  // Makes the matches writable.
+  Words& own(Matches& matches, size_t level) {
+    Words& words = scratch_[level];
+    if (matches.words != &words) words = *std::exchange(matches.words, &words);
+    return words;
+  }
+
+  Matches unite(const Step& step, size_t level) {
+    Words& out = scratch_[level];
+    Matches matches = {nullptr, kUncounted};
+    for (const Step& part : step.include) {
+      if (!reaches(part) || isList(part)) continue;
+      if (matches.words == nullptr) {
+        matches = run(part, level);
+      } else {
+        orWords(*matches.words, *run(part, level + 1).words, out);
+        matches = {&out, kUncounted};
+      }
+    }
+    for (const Step& part : step.include) {
+      if (!reaches(part) || !isList(part)) continue;
+      if (matches.words == nullptr) {
+        matches = run(part, level);
+      } else {
+        own(matches, level);
+        for (const uint16_t bit : part.posting->list(block_)) out.set(bit);
+        matches.count = kUncounted;
+      }
+    }
+    return matches;
+  }
+
+  Matches intersect(const Step& step, size_t level) {
+    Words& out = scratch_[level];
+    Matches matches = run(step.include[0], level);
+    const size_t parts = step.include.size() + step.exclude.size();
+    for (size_t next = 1; next < parts && matches.count != 0; ++next) {
+      if (matches.count <= kMostProbes && step.plan->terms <= kMostProbedTerms)
+        return probe(step, next, matches, level);
+      const bool isRequired = next < step.include.size();
+      const Step& part = isRequired ? step.include[next] : step.exclude[next - step.include.size()];
+      if (isRequired) {
+        matches = {&out, andWords(*matches.words, *run(part, level + 1).words, out)};
+      } else if (!reaches(part)) {
+        continue;
+      } else if (isList(part)) {
+        own(matches, level);
+        for (const uint16_t bit : part.posting->list(block_)) out.reset(bit);
+        matches.count = kUncounted;
+      } else {
+        matches = {&out, andNotWords(*matches.words, *run(part, level + 1).words, out)};
+      }
+    }
+    return matches;
+  }
+
+  // Finishes an intersection, from its part `first` on, one candidate at a time.
+  Matches probe(const Step& step, size_t first, Matches matches, size_t level) {
+    Words& out = own(matches, level);
+    std::array<uint16_t, kMostProbes> candidates;
+    for (const uint16_t bit : std::span(candidates.data(), listBits(out, matches.count, candidates.data()))) {
+      if (passes(step, first, bit)) continue;
+      out.reset(bit);
+      --matches.count;
+    }
+    return matches;
+  }
+
+  bool passes(const Step& step, size_t first, uint16_t bit) const {
+    const auto has = [&](const Step& part) { return contains(part, bit); };
+    return std::ranges::all_of(std::span(step.include).subspan(std::min(first, step.include.size())), has) &&
+           std::ranges::none_of(step.exclude, has);
+  }
+
+  bool contains(const Step& step, uint16_t bit) const {
+    if (!reaches(step)) return false;
+    if (isList(step)) return std::ranges::binary_search(step.posting->list(block_), bit);
+    if (isTerm(step)) return step.posting->words(block_).test(bit);
+    if (step.plan->kind == Plan::Kind::kAnd) return passes(step, 0, bit);
+    return std::ranges::any_of(step.include, [&](const Step& part) { return contains(part, bit); });
+  }
+
+  const unsigned block_;
+  std::deque<Words>& scratch_;
+};
+
+absl::Status bindInto(const Plan& plan, const IndexView& view, Segment segment, std::string& key,
+                      Step& step) {
+  step.plan = &plan;
+  if (plan.kind == Plan::Kind::kTerm) {
+    key = plan.key;
+    PostingKeyBuilder::setSegment(key, segment);
+    LEMON_ASSIGN_OR_RETURN(step.posting, view.posting(key));
+    step.mostRows = step.posting->count();
+    step.blocks = step.posting->occupiedBlocks();
+    return absl::OkStatus();
+  }
+
+  const bool isUnion = plan.kind == Plan::Kind::kOr;
+  if (!isUnion) step.mostRows = step.blocks = UINT32_MAX;
+  step.include.reserve(plan.include.size());
+  for (const Plan& part : plan.include) {
+    Step& bound = step.include.emplace_back();
+    LEMON_RETURN_IF_ERROR(bindInto(part, view, segment, key, bound));
+    step.mostRows = isUnion ? step.mostRows + bound.mostRows : std::min(step.mostRows, bound.mostRows);
+    step.blocks = isUnion ? step.blocks | bound.blocks : step.blocks & bound.blocks;
+    if (!isUnion && step.blocks == 0) return absl::OkStatus();
+    if (bound.blocks == 0) step.include.pop_back();
+  }
+  for (const Plan& part : plan.exclude) {
+    LEMON_RETURN_IF_ERROR(bindInto(part, view, segment, key, step.exclude.emplace_back()));
+    if (step.exclude.back().blocks == 0) step.exclude.pop_back();
+  }
+  if (!isUnion) {
+    std::ranges::sort(step.include, {}, &Step::mostRows);
+    std::ranges::sort(step.exclude, std::greater(), &Step::mostRows);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Step> Step::bind(const Plan& plan, const IndexView& view, Segment segment) {
+  Step step;
+  std::string key;
+  LEMON_RETURN_IF_ERROR(bindInto(plan, view, segment, key, step));
+  return step;
+}
+
+bool evaluate(const Step& step, unsigned firstBlock, BlockVisitor visit) {
+  thread_local std::deque<Words> scratch;
+  for (unsigned block = firstBlock; block < kBlocksPerSegment; ++block) {
+    BlockEvaluator evaluator(block, scratch);
+    if (!evaluator.reaches(step)) continue;
+    const Matches matches = evaluator.run(step, 0);
+    const uint32_t count = matches.counted();
+    if (count != 0 && !visit(block, *matches.words, count)) return false;
+  }
+  return true;
+}
+
+uint64_t countMatches(const Step& step) {
+  if (isTerm(step)) return step.mostRows;
+  uint64_t total = 0;
+  evaluate(step, 0, [&](unsigned, const Words&, uint32_t count) {
+    total += count;
+    return true;
+  });
+  return total;
+}
+
+}  // namespace lemon

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "index/block.h"
+
+// The index's keys in Space::kCoprocessor. docs/storage-format.md has their layout.
+namespace lemon {
+
+// Postings sort first, and by segment, so that a load's files do not overlap those of full segments.
+inline constexpr std::string_view kPostingPrefix = "P";
+inline constexpr std::string_view kCatalogPrefix = "c";
+inline constexpr std::string_view kJournalPrefix = "j";
+
+enum class TermKind : char {
+  kExists = 'e',  // The row has the column.
+  kFalse = 'f',   // The cell is the word false.
+  kValue = 'v',
+};
+
+// Appends a text, or the start of a long one and the SHA-256 of all of it.
+void appendAbridged(std::string& out, std::string_view text);
+
+// Builds posting keys: a segment, then a term, which is a column, its rule's generation, a kind and a value.
+// The keys that it returns are valid until the next call.
+class PostingKeyBuilder {
+ public:
+  explicit PostingKeyBuilder(Segment segment);
+
+  // The term of all live rows.
+  std::string_view liveRows();
+
+  void setColumn(std::string_view family, std::string_view qualifier);
+  // A term of that column.
+  std::string_view term(TermKind kind, std::string_view value = {});
+
+  // The key's term for people, much as a query spells it.
+  static std::string describe(std::string_view key);
+  static void setSegment(std::string& key, Segment segment);
+
+ private:
+  static constexpr size_t kTermStart = kPostingPrefix.size() + sizeof(Segment);
+
+  char key_[512];
+  char* columnEnd_ = key_ + kTermStart;
+};
+
+}  // namespace lemon

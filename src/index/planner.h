@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "index/bitmap_index.h"
+#include "query/query.h"
+
+namespace lemon {
+
+// A query in terms of one shard's postings, with every NOT turned into an exclusion.
+struct Plan {
+  enum class Kind {
+    kTerm,  // The rows of `key`.
+    kAnd,   // The rows in all of `include`, which has at least one, and in none of `exclude`.
+    kOr,    // The rows in any of `include`. With none, no rows.
+  };
+
+  Kind kind = Kind::kOr;
+  std::string key;  // A posting key, of any segment.
+  std::vector<Plan> include;
+  std::vector<Plan> exclude;
+  size_t terms = 0;  // In all of it.
+};
+
+// Fields that the shard has neither seen nor declared match nothing, and are added to `unknownFields`, each
+// once, as pointers into the query. A field or value that the rules leave out is an error.
+absl::StatusOr<Plan> planQuery(const Query& query, const IndexView& view,
+                               std::vector<const FieldName*>& unknownFields);
+
+}  // namespace lemon

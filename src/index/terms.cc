@@ -1,0 +1,115 @@
+#include "index/terms.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <simdjson.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace lemon {
+namespace {
+
+namespace json = simdjson::ondemand;
+
+std::string_view trimmed(std::string_view text) {
+  const absl::string_view result = absl::StripAsciiWhitespace({text.data(), text.size()});
+  return {result.data(), result.size()};
+}
+
+// Reads an element's text: a string unescaped, anything else as written, and nothing for null.
+// False if it is not JSON.
+bool readElement(json::value element, std::optional<std::string_view>& text) {
+  json::json_type type{};
+  if (element.type().get(type) != simdjson::SUCCESS) return false;
+  std::string_view read;
+  if (type == json::json_type::string) {
+    if (element.get_string().get(read) != simdjson::SUCCESS) return false;
+  } else if (simdjson::to_json_string(element).get(read) != simdjson::SUCCESS) {
+    return false;
+  } else {
+    read = trimmed(read);
+    if (type == json::json_type::null) return read == "null";
+    if (type == json::json_type::boolean && read != "true" && read != "false") return false;
+    if (type == json::json_type::number &&
+        read.find_first_not_of("0123456789+-.eE") != std::string_view::npos) {
+      return false;
+    }
+  }
+  text = read;
+  return true;
+}
+
+}  // namespace
+
+const std::vector<CellTerm>& TermExtractor::extract(const IndexRule& rule, std::string_view value) {
+  terms_.clear();
+  if (rule.extractor == Extractor::kNone) return terms_;
+  terms_.push_back({TermKind::kExists, {}});
+  if (value.size() == 5 && absl::EqualsIgnoreCase({value.data(), value.size()}, "false")) {
+    terms_.push_back({TermKind::kFalse, {}});
+  }
+  if (rule.extractor == Extractor::kName) return terms_;
+
+  if (!texts_.empty()) texts_.clear();
+  const size_t firstValue = terms_.size();
+  if (!value.starts_with('[') || !addJsonElements(value)) {
+    terms_.resize(firstValue);
+    if (rule.extractor == Extractor::kList) {
+      addListItems(value, rule.separator);
+    } else {
+      terms_.push_back({TermKind::kValue, value});
+    }
+  }
+  if (rule.foldCase) {
+    for (size_t i = firstValue; i < terms_.size(); ++i) {
+      terms_[i].value = texts_.emplace_back(foldCase(terms_[i].value));
+    }
+  }
+  if (terms_.size() > firstValue + 1) {
+    std::ranges::sort(terms_);
+    terms_.erase(std::ranges::unique(terms_).begin(), terms_.end());
+  }
+  return terms_;
+}
+
+bool TermExtractor::addJsonElements(std::string_view text) {
+  text = trimmed(text);
+  if (!text.ends_with(']')) return false;
+  std::string& padded = texts_.emplace_back();
+  padded.reserve(text.size() + simdjson::SIMDJSON_PADDING);
+  padded = text;
+  // Unescaped strings are never longer than their JSON, so views of this one stay valid.
+  std::string& elements = texts_.emplace_back();
+  elements.reserve(text.size());
+
+  thread_local json::parser parser;
+  json::document document;
+  json::array array;
+  if (parser.iterate(padded).get(document) != simdjson::SUCCESS ||
+      document.get_array().get(array) != simdjson::SUCCESS) {
+    return false;
+  }
+  for (auto item : array) {
+    json::value element;
+    std::optional<std::string_view> value;
+    if (item.get(element) != simdjson::SUCCESS || !readElement(element, value)) return false;
+    if (!value) continue;
+    elements += *value;
+    terms_.push_back({TermKind::kValue, std::string_view(elements).substr(elements.size() - value->size())});
+  }
+  // There is a place in the document only if text follows the array, as in "[1] and [2]".
+  return document.current_location().error() == simdjson::OUT_OF_BOUNDS;
+}
+
+void TermExtractor::addListItems(std::string_view text, std::string_view separator) {
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find(separator, start), text.size());
+    const std::string_view item = trimmed(text.substr(start, end - start));
+    if (!item.empty()) terms_.push_back({TermKind::kValue, item});
+    start = end + separator.size();
+  }
+}
+
+}  // namespace lemon

@@ -1,0 +1,105 @@
+#include "index/verify.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/hash.h"
+#include "index/kernels.h"
+#include "index/keys.h"
+#include "model/layout.h"
+#include "region/entity_store.h"
+#include "region/key_runs.h"
+
+namespace lemon {
+namespace {
+
+using Caching = StoreReader::Caching;
+
+// Stands for a set of pairs of a key and a number, in whatever order they come.
+struct Fingerprint {
+  void add(std::string_view key, uint64_t number) {
+    ++pairs;
+    sum += hashBytes(key, number);
+  }
+  bool operator==(const Fingerprint&) const = default;
+
+  uint64_t pairs = 0;
+  uint64_t sum = 0;
+};
+
+absl::StatusOr<Fingerprint> fingerprintPostings(const IndexView& view, const std::atomic<bool>& cancelled) {
+  std::vector<std::string_view> recent = view.active->keys();
+  if (view.frozen != nullptr) std::ranges::copy(view.frozen->keys(), std::back_inserter(recent));
+  std::ranges::sort(recent);
+  recent.erase(std::ranges::unique(recent).begin(), recent.end());
+  auto nextRecent = recent.begin();
+
+  Fingerprint fingerprint;
+  std::vector<uint16_t> bits(kBlockIds);
+  Words scratch;
+  absl::Status status;
+  const auto add = [&](std::string_view key, std::string_view stored) {
+    const absl::StatusOr<PostingPointer> posting = view.postingFrom(key, stored);
+    status.Update(posting.status());
+    for (unsigned block = 0; posting.ok() && block < kBlocksPerSegment; ++block) {
+      if ((*posting)->count(block) == 0) continue;
+      const uint32_t count = listBits((*posting)->expand(block, scratch), kBlockIds, bits.data());
+      for (const uint16_t bit : std::span(bits).first(count)) fingerprint.add(key, block << kBlockBits | bit);
+    }
+  };
+  LEMON_RETURN_IF_ERROR(view.reader.scan(Space::kCoprocessor, prefixRange(kPostingPrefix), Caching::kBypass,
+                                         [&](std::string_view key, std::string_view stored) {
+                                           for (; nextRecent != recent.end() && *nextRecent <= key;
+                                                ++nextRecent) {
+                                             if (*nextRecent != key) add(*nextRecent, {});
+                                           }
+                                           add(key, stored);
+                                           return !cancelled;
+                                         }));
+  for (; nextRecent != recent.end(); ++nextRecent) add(*nextRecent, {});
+  LEMON_RETURN_IF_ERROR(status);
+  return fingerprint;
+}
+
+absl::StatusOr<Fingerprint> fingerprintKeyRuns(const IndexView& view, const std::atomic<bool>& cancelled) {
+  constexpr size_t kIdsAtOnce = 1024;
+  Fingerprint fingerprint;
+  std::vector<RowId> ids;
+  for (RowId first = 0; first < view.nextId && !cancelled; first += kIdsAtOnce) {
+    ids.resize(std::min(kIdsAtOnce, view.nextId - first));
+    std::iota(ids.begin(), ids.end(), first);
+    LEMON_ASSIGN_OR_RETURN(const std::vector<std::string> keys, readKeys(view.reader, ids));
+    for (size_t i = 0; i < ids.size(); ++i) {
+      if (!keys[i].empty()) fingerprint.add(keys[i], ids[i]);
+    }
+  }
+  return fingerprint;
+}
+
+}  // namespace
+
+absl::StatusOr<uint64_t> verifyIndex(const IndexView& view, const std::atomic<bool>& cancelled) {
+  Fingerprint rowKeys;
+  Fingerprint rowTerms;
+  LEMON_RETURN_IF_ERROR(
+      EntityStore::scan(view.reader, {}, Caching::kBypass, [&](RowId id, const KeyedRow& row) {
+        rowKeys.add(row.key, id);
+        forEachPostingKey(view.index->catalog().rules(), id, row.row,
+                          [&](std::string_view key) { rowTerms.add(key, offsetOf(id)); });
+        return !cancelled;
+      }));
+  LEMON_ASSIGN_OR_RETURN(const Fingerprint listedKeys, fingerprintKeyRuns(view, cancelled));
+  LEMON_ASSIGN_OR_RETURN(const Fingerprint indexedTerms, fingerprintPostings(view, cancelled));
+  if (cancelled) return unavailable("the shard is closing");
+  if (rowKeys != listedKeys) {
+    return dataLoss("the {} keys listed by ID differ from those of the {} rows", listedKeys.pairs,
+                    rowKeys.pairs);
+  }
+  if (rowTerms != indexedTerms) {
+    return dataLoss("the {} terms in the index differ from the {} of the rows", indexedTerms.pairs,
+                    rowTerms.pairs);
+  }
+  return rowKeys.pairs;
+}
+
+}  // namespace lemon

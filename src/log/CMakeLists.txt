@@ -1,0 +1,2 @@
+lemon_library(log log.cc)
+target_link_libraries(lemon_log PUBLIC lemon_base PRIVATE lemon_region)

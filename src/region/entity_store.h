@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/cache.h"
+#include "model/mutation.h"
+#include "region/region_observer.h"
+#include "region/store.h"
+
+namespace lemon {
+
+// Rows with their keys, as a reply lists them, by owner and ID.
+using RowCache = Cache<std::pair<uint64_t, RowId>, std::string>;
+
+// What the entity regions count. The shard stores it with each write.
+struct RowCounters {
+  RowId nextId = 0;
+  uint64_t rows = 0;
+};
+
+// The rows of a shard's entity regions, under their keys, with their IDs. It knows nothing of bitmaps.
+// One thread applies, while any number read.
+class EntityStore {
+ public:
+  // The visitors return whether to go on. What they are given is valid only during the call.
+  using RowVisitor = absl::FunctionRef<bool(RowId id, const KeyedRow& row)>;
+  using ListedRowVisitor = absl::FunctionRef<bool(std::string_view listedRow)>;
+
+  EntityStore(RowCache& cache, std::vector<RegionObserver*> observers)
+      : cache_(cache), observers_(std::move(observers)) {}
+
+  // Adds to `batch` what checked mutations change, in their order, and runs the hooks. OutOfRange means that
+  // they are refused and nothing has happened; after any other failure the shard must stop applying.
+  absl::Status apply(std::string_view mutations, int64_t now, uint64_t position, const StoreReader& latest,
+                     RowCounters& counters, Batch& batch);
+
+  // Visits every key, with an empty row where there is none.
+  static absl::Status get(const StoreReader& reader, std::span<const std::string_view> keys,
+                          StoreReader::Caching caching, RowVisitor visit);
+  static absl::Status scan(const StoreReader& reader, const KeyRange& range, StoreReader::Caching caching,
+                           RowVisitor visit);
+  // Visits the rows of ascending IDs, past the cache, with an empty key and row for a deleted one.
+  static absl::Status getByIds(const StoreReader& reader, std::span<const RowId> ids, RowVisitor visit);
+
+  // Visits the rows of ascending IDs, all live in `reader`, which is a snapshot at `position`.
+  absl::Status fetch(const StoreReader& reader, uint64_t position, std::span<const RowId> ids,
+                     ListedRowVisitor visit) const;
+
+ private:
+  std::atomic<uint64_t>& lastChangeNear(RowId id) const { return lastChanges_[id % lastChanges_.size()]; }
+
+  RowCache& cache_;
+  const uint64_t cacheOwner_ = newCacheOwner();
+  const std::vector<RegionObserver*> observers_;
+  RowEditor editor_;
+  // The position of the last change to any row of a class of IDs. It keeps stale rows out of the cache.
+  mutable std::array<std::atomic<uint64_t>, 1024> lastChanges_{};
+};
+
+}  // namespace lemon

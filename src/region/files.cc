@@ -1,0 +1,43 @@
+#include "region/files.h"
+
+#include <rocksdb/env.h>
+
+#include <filesystem>
+
+#include "region/rocks.h"
+
+namespace lemon {
+namespace {
+
+absl::Status syncParent(rocksdb::Env& env, const std::string& path) {
+  return syncFolder(env, std::filesystem::path(path).parent_path());
+}
+
+}  // namespace
+
+absl::Status syncFolder(rocksdb::Env& env, const std::string& folder) {
+  std::unique_ptr<rocksdb::Directory> directory;
+  LEMON_RETURN_IF_ERROR(fromRocks(env.NewDirectory(folder, &directory)));
+  return fromRocks(directory->Fsync());
+}
+
+absl::Status makeFolder(rocksdb::Env& env, const std::string& folder) {
+  LEMON_RETURN_IF_ERROR(fromRocks(env.CreateDirIfMissing(folder)));
+  return syncParent(env, folder);
+}
+
+absl::Status removeFolder(rocksdb::Env& env, const std::string& folder) {
+  std::error_code error;
+  std::filesystem::remove_all(folder, error);
+  if (error) return unavailable("cannot remove {}: {}", folder, error.message());
+  return syncParent(env, folder);
+}
+
+absl::Status replaceFile(rocksdb::Env& env, const std::string& path, std::string_view content) {
+  const std::string draft = path + ".new";
+  LEMON_RETURN_IF_ERROR(fromRocks(rocksdb::WriteStringToFile(&env, content, draft, true)));
+  LEMON_RETURN_IF_ERROR(fromRocks(env.RenameFile(draft, path)));
+  return syncParent(env, path);
+}
+
+}  // namespace lemon

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "region/region_observer.h"
+#include "region/store.h"
+
+// The map from row ID to row key, stored in runs of consecutive IDs.
+namespace lemon {
+
+inline constexpr size_t kKeysPerRun = 32;
+
+// The key of each ID, or an empty one where its row is deleted. The IDs ascend.
+absl::StatusOr<std::vector<std::string>> readKeys(const StoreReader& reader, std::span<const RowId> ids);
+
+// Gathers one log entry's changes to the map.
+class KeyRunWriter {
+ public:
+  // An empty key removes the ID. The key has to outlive the writer.
+  void set(RowId id, std::string_view key) { runs_[id / kKeysPerRun][id % kKeysPerRun] = key; }
+
+  absl::Status writeTo(Batch& batch, const StoreReader& reader) const;
+
+ private:
+  absl::flat_hash_map<uint64_t, std::array<std::optional<std::string_view>, kKeysPerRun>> runs_;
+};
+
+}  // namespace lemon

@@ -1,0 +1,161 @@
+#include "region/store.h"
+
+#include <rocksdb/db.h>
+#include <rocksdb/write_batch.h>
+
+#include "region/rocks.h"
+#include "region/store_options.h"
+
+namespace lemon {
+namespace {
+
+rocksdb::ReadOptions readOptions(const rocksdb::Snapshot* snapshot, StoreReader::Caching caching) {
+  rocksdb::ReadOptions options;
+  options.snapshot = snapshot;
+  options.fill_cache = caching == StoreReader::Caching::kFill;
+  return options;
+}
+
+}  // namespace
+
+Batch::Batch(const Store& store) : store_(store), writes_(std::make_unique<rocksdb::WriteBatch>()) {}
+Batch::~Batch() = default;
+
+void Batch::put(Space space, std::string_view key, std::string_view value) {
+  status_.Update(fromRocks(writes_->Put(store_.handle(space), key, value)));
+}
+
+void Batch::merge(Space space, std::string_view key, std::string_view operand) {
+  status_.Update(fromRocks(writes_->Merge(store_.handle(space), key, operand)));
+}
+
+void Batch::remove(Space space, std::string_view key) {
+  status_.Update(fromRocks(writes_->Delete(store_.handle(space), key)));
+}
+
+void Batch::removeRange(Space space, const KeyRange& range) {
+  status_.Update(fromRocks(writes_->DeleteRange(store_.handle(space), range.start, range.end)));
+}
+
+size_t Batch::memtableBytes() const {
+  constexpr size_t kSkipListBytes = 32;
+  return writes_->GetDataSize() + kSkipListBytes * writes_->Count();
+}
+
+absl::StatusOr<std::optional<std::string>> StoreReader::get(Space space, std::string_view key,
+                                                            Caching caching) const {
+  std::string value;
+  const rocksdb::Status status =
+      store_->db_->Get(readOptions(snapshot_.get(), caching), store_->handle(space), key, &value);
+  if (status.IsNotFound()) return std::nullopt;
+  LEMON_RETURN_IF_ERROR(fromRocks(status));
+  return value;
+}
+
+absl::Status StoreReader::getEach(Space space, std::span<const std::string_view> keys, Caching caching,
+                                  ValueVisitor visit) const {
+  constexpr size_t kKeysAtOnce = 32;
+  rocksdb::ReadOptions options = readOptions(snapshot_.get(), caching);
+  options.value_size_soft_limit = 4 << 20;
+  for (size_t first = 0; first < keys.size(); first += kKeysAtOnce) {
+    const size_t count = std::min(kKeysAtOnce, keys.size() - first);
+    std::array<rocksdb::Slice, kKeysAtOnce> slices;
+    std::array<rocksdb::PinnableSlice, kKeysAtOnce> values;
+    std::array<rocksdb::Status, kKeysAtOnce> statuses;
+    std::ranges::copy(keys.subspan(first, count), slices.begin());
+    store_->db_->MultiGet(options, store_->handle(space), count, slices.data(), values.data(),
+                          statuses.data());
+    for (size_t i = 0; i < count; ++i) {
+      rocksdb::PinnableSlice alone;
+      const bool pastSizeLimit = statuses[i].IsAborted();
+      if (pastSizeLimit) statuses[i] = store_->db_->Get(options, store_->handle(space), slices[i], &alone);
+      std::optional<std::string_view> value;
+      if (!statuses[i].IsNotFound()) {
+        LEMON_RETURN_IF_ERROR(fromRocks(statuses[i]));
+        value = (pastSizeLimit ? alone : values[i]).ToStringView();
+      }
+      if (!visit(first + i, value)) return absl::OkStatus();
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status StoreReader::scan(Space space, const KeyRange& range, Caching caching,
+                               EntryVisitor visit) const {
+  rocksdb::ReadOptions options = readOptions(snapshot_.get(), caching);
+  const rocksdb::Slice end = range.end;
+  if (!end.empty()) {
+    if (range.start >= range.end) return absl::OkStatus();
+    options.iterate_upper_bound = &end;
+  }
+  const std::unique_ptr<rocksdb::Iterator> iterator(store_->db_->NewIterator(options, store_->handle(space)));
+  for (iterator->Seek(range.start); iterator->Valid(); iterator->Next()) {
+    if (!visit(iterator->key().ToStringView(), iterator->value().ToStringView())) break;
+  }
+  return fromRocks(iterator->status());
+}
+
+absl::StatusOr<std::unique_ptr<Store>> Store::open(const std::string& folder, Mode mode,
+                                                   const StoreEnvironment& environment,
+                                                   std::shared_ptr<const Merger> merger) {
+  rocksdb::DBOptions options = databaseOptions(environment.env);
+  options.create_if_missing = options.create_missing_column_families = options.error_if_exists =
+      mode == Mode::kCreate;
+  options.atomic_flush = true;
+  // The owner flushes when it wants to. Whatever it leaves is in its log.
+  options.avoid_flush_during_shutdown = true;
+
+  std::unique_ptr<Store> store(new Store);
+  rocksdb::DB* db = nullptr;
+  LEMON_RETURN_IF_ERROR(fromRocks(rocksdb::DB::Open(
+      options, folder, spaceOptions(environment, std::move(merger)), &store->handles_, &db)));
+  store->db_.reset(db);
+  return store;
+}
+
+Store::~Store() {
+  if (db_ == nullptr) return;
+  for (rocksdb::ColumnFamilyHandle* handle : handles_) db_->DestroyColumnFamilyHandle(handle);
+}
+
+StoreReader Store::snapshot() const {
+  return {*this,
+          {db_->GetSnapshot(), [this](const rocksdb::Snapshot* taken) { db_->ReleaseSnapshot(taken); }}};
+}
+
+absl::Status Store::write(Batch& batch) {
+  LEMON_RETURN_IF_ERROR(batch.status_);
+  rocksdb::WriteOptions options;
+  options.disableWAL = true;
+  const rocksdb::Status status = db_->Write(options, batch.writes_.get());
+  batch.writes_->Clear();
+  return fromRocks(status);
+}
+
+absl::Status Store::flush() {
+  rocksdb::FlushOptions options;
+  options.allow_write_stall = true;
+  return fromRocks(db_->Flush(options, handles_));
+}
+
+absl::Status Store::compact(std::atomic<bool>& cancelled) {
+  rocksdb::CompactRangeOptions options;
+  options.exclusive_manual_compaction = false;
+  options.canceled = &cancelled;
+  for (const Space space : {Space::kState, Space::kRows, Space::kCoprocessor}) {
+    // A second pass over the postings drops those that the first has emptied.
+    options.bottommost_level_compaction = space == Space::kCoprocessor
+                                              ? rocksdb::BottommostLevelCompaction::kForce
+                                              : rocksdb::BottommostLevelCompaction::kForceOptimized;
+    LEMON_RETURN_IF_ERROR(fromRocks(db_->CompactRange(options, handle(space), nullptr, nullptr)));
+  }
+  return absl::OkStatus();
+}
+
+uint64_t Store::diskBytes() const {
+  uint64_t bytes = 0;
+  db_->GetAggregatedIntProperty(rocksdb::DB::Properties::kLiveSstFilesSize, &bytes);
+  return bytes;
+}
+
+}  // namespace lemon

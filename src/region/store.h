@@ -1,0 +1,136 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <lemon/schema.h>
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+
+namespace rocksdb {
+class Cache;
+class ColumnFamilyHandle;
+class DB;
+class Env;
+class Snapshot;
+class WriteBatch;
+}  // namespace rocksdb
+
+namespace lemon {
+
+// What the stores of a process share.
+struct StoreEnvironment {
+  // A null `fileSystem` is the real one.
+  StoreEnvironment(size_t blockCacheBytes, size_t largestMemtable, rocksdb::Env* fileSystem);
+
+  rocksdb::Env* env;
+  std::shared_ptr<rocksdb::Cache> blockCache;
+  size_t memtableBytes;  // RocksDB flushes by itself at this size, if nobody has asked it to before.
+};
+
+// Folds the operands of a key, oldest first, when RocksDB reads or compacts it. Thread-safe.
+class Merger {
+ public:
+  virtual ~Merger() = default;
+
+  // `isComplete` says that nothing older exists; an empty result then deletes the key. False means damage.
+  virtual bool merge(std::span<const std::string_view> operands, bool isComplete,
+                     std::string& result) const = 0;
+};
+
+// A key space of a store: a RocksDB column family.
+enum class Space : uint8_t {
+  kState,  // Small records of the shard, and the keys of its rows by ID.
+  kRows,
+  kCoprocessor,
+};
+
+class Store;
+
+// Writes that a store applies atomically.
+class Batch {
+ public:
+  explicit Batch(const Store& store);
+  ~Batch();
+
+  void put(Space space, std::string_view key, std::string_view value);
+  void merge(Space space, std::string_view key, std::string_view operand);
+  void remove(Space space, std::string_view key);
+  void removeRange(Space space, const KeyRange& range);
+  // About what it will take in the memtables.
+  size_t memtableBytes() const;
+
+ private:
+  friend class Store;
+
+  const Store& store_;
+  std::unique_ptr<rocksdb::WriteBatch> writes_;
+  absl::Status status_;
+};
+
+// Reads a store, as it is or as it was at a snapshot. Thread-safe. It must not outlive the store.
+class StoreReader {
+ public:
+  // The visitors return whether to go on. What they are given is valid only during the call.
+  using ValueVisitor = absl::FunctionRef<bool(size_t index, std::optional<std::string_view> value)>;
+  using EntryVisitor = absl::FunctionRef<bool(std::string_view key, std::string_view value)>;
+  enum class Caching : bool { kBypass, kFill };
+
+  absl::StatusOr<std::optional<std::string>> get(Space space, std::string_view key,
+                                                 Caching caching = Caching::kFill) const;
+  // Visits the keys in their order.
+  absl::Status getEach(Space space, std::span<const std::string_view> keys, Caching caching,
+                       ValueVisitor visit) const;
+  absl::Status scan(Space space, const KeyRange& range, Caching caching, EntryVisitor visit) const;
+
+ private:
+  friend class Store;
+  StoreReader(const Store& store, std::shared_ptr<const rocksdb::Snapshot> snapshot)
+      : store_(&store), snapshot_(std::move(snapshot)) {}
+
+  const Store* store_;
+  std::shared_ptr<const rocksdb::Snapshot> snapshot_;
+};
+
+// One shard's RocksDB. It has no write-ahead log: a crash takes all spaces back to one flush. Thread-safe.
+class Store {
+ public:
+  enum class Mode : bool { kOpen, kCreate };
+
+  // `merger` serves the coprocessor's space.
+  static absl::StatusOr<std::unique_ptr<Store>> open(const std::string& folder, Mode mode,
+                                                     const StoreEnvironment& environment,
+                                                     std::shared_ptr<const Merger> merger);
+  ~Store();
+
+  StoreReader latest() const { return {*this, nullptr}; }
+  // While it lives, compaction keeps what it sees.
+  StoreReader snapshot() const;
+
+  // Applies the batch and empties it.
+  absl::Status write(Batch& batch);
+  // Makes all earlier writes durable.
+  absl::Status flush();
+  // Merges all files. It gives up once `cancelled` is set.
+  absl::Status compact(std::atomic<bool>& cancelled);
+
+  uint64_t diskBytes() const;
+
+ private:
+  friend class Batch;
+  friend class StoreReader;
+  Store() = default;
+
+  rocksdb::ColumnFamilyHandle* handle(Space space) const { return handles_[static_cast<size_t>(space)]; }
+
+  std::unique_ptr<rocksdb::DB> db_;
+  std::vector<rocksdb::ColumnFamilyHandle*> handles_;
+};
+
+}  // namespace lemon

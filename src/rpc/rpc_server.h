@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "coordinator/coordinator.h"
+
+namespace lemon {
+
+// Serves the client protocol over gRPC, with health checks and reflection.
+class RpcServer {
+ public:
+  // Port 0 takes a free one.
+  static absl::StatusOr<std::unique_ptr<RpcServer>> start(const std::string& host, uint16_t port,
+                                                          Coordinator& coordinator);
+  // Refuses new requests, gives those that have begun some seconds to be answered, and closes.
+  ~RpcServer();
+
+  // HOST:PORT.
+  const std::string& address() const { return address_; }
+
+ private:
+  struct State;
+  RpcServer();
+
+  std::unique_ptr<State> state_;
+  std::string address_;
+};
+
+}  // namespace lemon

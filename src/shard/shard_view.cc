@@ -1,0 +1,109 @@
+#include "shard/shard_view.h"
+
+#include "index/search.h"
+#include "index/verify.h"
+#include "model/selection.h"
+#include "region/key_runs.h"
+
+namespace lemon {
+
+using Caching = StoreReader::Caching;
+
+absl::Status ShardView::get(std::span<const std::string_view> keys, const ColumnSelection& selection,
+                            RowList& rows) const {
+  Projector projector(selection);
+  return EntityStore::get(index_.reader, keys, Caching::kFill, [&](RowId, const KeyedRow& row) {
+    const std::optional<std::string_view> cells = projector.project(row.row);
+    rows.add(cells ? KeyedRow{row.key, *cells} : KeyedRow{});
+    return !rows.isFull();
+  });
+}
+
+absl::StatusOr<std::optional<std::string>> ShardView::scan(const KeyRange& range,
+                                                           const ColumnSelection& selection, uint64_t limit,
+                                                           RowList& rows) const {
+  // However few rows have the selected columns, a call ends soon.
+  constexpr size_t kMostBytesRead = 256 << 20;
+  Projector projector(selection);
+  std::optional<std::string> next;
+  size_t bytesRead = 0;
+  LEMON_RETURN_IF_ERROR(
+      EntityStore::scan(index_.reader, range, Caching::kFill, [&](RowId, const KeyedRow& row) {
+        if (rows.count >= limit || rows.isFull() || bytesRead > kMostBytesRead) {
+          next = row.key;
+          return false;
+        }
+        bytesRead += row.key.size() + row.row.size();
+        if (const std::optional<std::string_view> cells = projector.project(row.row))
+          rows.add({row.key, *cells});
+        return true;
+      }));
+  return next;
+}
+
+absl::StatusOr<ShardAnswer> ShardView::query(const ShardQuery& request, RowList& rows) const {
+  constexpr uint64_t kMostRowsPerCall = 20'000;
+  ShardAnswer answer;
+  LEMON_ASSIGN_OR_RETURN(const Plan plan, planQuery(request.query, index_, answer.unknownFields));
+  if (request.count) {
+    LEMON_ASSIGN_OR_RETURN(answer.count, countRows(plan, index_, pool_));
+  }
+  if (request.limit == 0) return answer;
+
+  const uint64_t limit = std::min(request.limit, kMostRowsPerCall);
+  uint64_t skip = request.skip;
+  LEMON_ASSIGN_OR_RETURN(const std::vector<RowId> ids,
+                         findRows(plan, index_, request.firstId, skip, limit + 1));
+  answer.skipped = request.skip - skip;
+  const uint64_t before = rows.count;
+  LEMON_RETURN_IF_ERROR(fetch(std::span(ids).first(std::min(ids.size(), limit)), request.selection, rows));
+  const uint64_t fetched = rows.count - before;
+  if (fetched < ids.size()) answer.resumeAt = ids[fetched - 1] + 1;
+  return answer;
+}
+
+// Adds at least one row, if there is an ID.
+absl::Status ShardView::fetch(std::span<const RowId> ids, const ColumnSelection& selection,
+                              RowList& rows) const {
+  if (selection.keysOnly) {
+    constexpr size_t kKeysAtOnce = 512;
+    for (size_t first = 0; first < ids.size() && (first == 0 || !rows.isFull()); first += kKeysAtOnce) {
+      LEMON_ASSIGN_OR_RETURN(
+          const std::vector<std::string> keys,
+          readKeys(index_.reader, ids.subspan(first, std::min(kKeysAtOnce, ids.size() - first))));
+      for (const std::string& key : keys) rows.add({key, {}});
+    }
+    return absl::OkStatus();
+  }
+  Projector projector(selection);
+  return entities_.fetch(index_.reader, index_.position, ids, [&](std::string_view listedRow) {
+    if (projector.keepsEverything()) {
+      if (rows.count == 0) rows.bytes.reserve(std::min(kReplyBytes, listedRow.size() * ids.size() * 5 / 4));
+      rows.bytes += listedRow;
+      ++rows.count;
+    } else {
+      ByteReader reader(listedRow);
+      const KeyedRow row = KeyedRow::read(reader);
+      rows.add({row.key, projector.project(row.row).value_or("")});
+    }
+    return !rows.isFull();
+  });
+}
+
+absl::StatusOr<std::string> ShardView::explain(const Query& query) const {
+  std::vector<const FieldName*> unknownFields;
+  LEMON_ASSIGN_OR_RETURN(const Plan plan, planQuery(query, index_, unknownFields));
+  return explainPlan(plan, index_, pool_);
+}
+
+absl::StatusOr<std::string> ShardView::nearestField(const FieldName& field) const {
+  return index_.index->catalog().nearest(field, index_.reader);
+}
+
+absl::StatusOr<uint64_t> ShardView::verify(const std::atomic<bool>& cancelled) const {
+  LEMON_ASSIGN_OR_RETURN(const uint64_t rows, verifyIndex(index_, cancelled));
+  if (rows != rows_) return dataLoss("the shard counts {} rows and holds {}", rows_, rows);
+  return rows;
+}
+
+}  // namespace lemon

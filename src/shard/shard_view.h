@@ -1,0 +1,86 @@
+#pragma once
+
+#include <lemon/read.h>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "index/bitmap_index.h"
+#include "model/limits.h"
+#include "query/query.h"
+#include "region/entity_store.h"
+
+namespace lemon {
+
+class ThreadPool;
+
+// The rows of a reply, as shards add them.
+struct RowList {
+  std::string bytes;
+  uint64_t count = 0;
+
+  void add(const KeyedRow& row) {
+    row.appendTo(bytes);
+    ++count;
+  }
+  bool isFull() const { return bytes.size() >= kReplyBytes; }
+};
+
+struct ShardQuery {
+  const Query& query;
+  const ColumnSelection& selection;
+  RowId firstId = 0;
+  uint64_t skip = 0;
+  uint64_t limit = 0;
+  bool count = false;
+};
+
+struct ShardAnswer {
+  uint64_t skipped = 0;
+  uint64_t count = 0;             // Of all matches, if asked for.
+  std::optional<RowId> resumeAt;  // Set if matches are left after the rows.
+  std::vector<const FieldName*> unknownFields;
+};
+
+// A shard's rows and index as they were after one log entry. Every read uses one. Immutable and thread-safe.
+// Hold it only for a request, since compaction keeps what it sees; it must not outlive its shard.
+class ShardView {
+ public:
+  ShardView(IndexView index, const EntityStore& entities, uint64_t rows, ThreadPool& pool)
+      : index_(std::move(index)), entities_(entities), rows_(rows), pool_(pool) {}
+
+  uint64_t position() const { return index_.position; }
+  uint64_t rowCount() const { return rows_; }
+
+  // Adds a row for each key, with an empty key where it is missing, until the list is full.
+  absl::Status get(std::span<const std::string_view> keys, const ColumnSelection& selection,
+                   RowList& rows) const;
+
+  // Adds rows until the list has `limit` or is full. Returns the key to go on from, or none at the end.
+  absl::StatusOr<std::optional<std::string>> scan(const KeyRange& range, const ColumnSelection& selection,
+                                                  uint64_t limit, RowList& rows) const;
+
+  // Finds and fetches in one step, so a fetched row is the row that matched.
+  absl::StatusOr<ShardAnswer> query(const ShardQuery& request, RowList& rows) const;
+
+  absl::StatusOr<std::string> explain(const Query& query) const;
+
+  // The field nearest in spelling, or an empty name.
+  absl::StatusOr<std::string> nearestField(const FieldName& field) const;
+
+  // See verifyIndex().
+  absl::StatusOr<uint64_t> verify(const std::atomic<bool>& cancelled) const;
+
+ private:
+  absl::Status fetch(std::span<const RowId> ids, const ColumnSelection& selection, RowList& rows) const;
+
+  const IndexView index_;
+  const EntityStore& entities_;
+  const uint64_t rows_;
+  ThreadPool& pool_;
+};
+
+}  // namespace lemon

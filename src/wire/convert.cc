@@ -1,0 +1,91 @@
+#include "wire/convert.h"
+
+#include <absl/synchronization/mutex.h>
+
+namespace lemon {
+
+wire::Failure toWire(const absl::Status& status) {
+  wire::Failure failure;
+  failure.set_code(status.raw_code());
+  failure.set_message(std::string(messageOf(status)));
+  return failure;
+}
+
+absl::Status fromWire(const wire::Failure& failure) {
+  return {static_cast<absl::StatusCode>(failure.code()), failure.message()};
+}
+
+wire::KeyRange toWire(const KeyRange& range) {
+  wire::KeyRange message;
+  message.set_start(range.start);
+  message.set_end(range.end);
+  return message;
+}
+
+KeyRange fromWire(const wire::KeyRange& range) { return {range.start(), range.end()}; }
+
+WireRegions toWire(const Regions& regions) {
+  WireRegions messages;
+  for (const KeyRange& region : regions) messages.Add(toWire(region));
+  return messages;
+}
+
+Regions fromWire(const WireRegions& regions) {
+  Regions ranges;
+  for (const wire::KeyRange& region : regions) ranges.push_back(fromWire(region));
+  return ranges;
+}
+
+wire::Selection toWire(const ColumnSelection& selection) {
+  wire::Selection message;
+  for (const std::string& family : selection.families) message.add_families(family);
+  for (const auto& [family, qualifier] : selection.columns) {
+    wire::Selection::Column& column = *message.add_columns();
+    column.set_family(family);
+    column.set_qualifier(qualifier);
+  }
+  message.set_keys_only(selection.keysOnly);
+  return message;
+}
+
+ColumnSelection fromWire(const wire::Selection& selection) {
+  ColumnSelection result;
+  result.families.assign(selection.families().begin(), selection.families().end());
+  for (const auto& column : selection.columns())
+    result.columns.emplace_back(column.family(), column.qualifier());
+  result.keysOnly = selection.keys_only();
+  return result;
+}
+
+wire::TableSchema toWire(const TableSchema& schema) {
+  wire::TableSchema message;
+  message.set_name(schema.name);
+  for (const std::string& family : schema.families) message.add_families()->set_name(family);
+  for (const IndexRule& rule : schema.rules) {
+    wire::IndexRule& out = *message.add_rules();
+    out.set_family(rule.family);
+    out.set_qualifier(rule.qualifier);
+    out.set_is_prefix(rule.isPrefix);
+    out.set_extractor(static_cast<wire::IndexRule::Extractor>(rule.extractor));
+    out.set_separator(rule.separator);
+    out.set_fold_case(rule.foldCase);
+    out.set_field(rule.field);
+  }
+  return message;
+}
+
+TableSchema fromWire(const wire::TableSchema& schema) {
+  TableSchema result;
+  result.name = schema.name();
+  for (const auto& family : schema.families()) result.families.push_back(family.name());
+  for (const wire::IndexRule& rule : schema.rules()) {
+    result.rules.push_back({rule.family(), rule.qualifier(), rule.is_prefix(),
+                            static_cast<Extractor>(rule.extractor()), rule.separator(), rule.fold_case(),
+                            rule.field()});
+  }
+  return result;
+}
+
+void tuneGrpcForProcess() { absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore); }
+
+}  // namespace lemon
