@@ -1,0 +1,60 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/hash.h"
+#include "import/row_reader.h"
+#include "model/mutation.h"
+
+namespace lemon {
+
+// Turns a row's fields into cells in the order of a packed row. Rows of one file share their names, so it
+// ranks the names once and places each cell by its rank, which is several times faster than a sort.
+class ColumnOrder {
+ public:
+  explicit ColumnOrder(std::vector<std::string> families) : families_(std::move(families)) {}
+
+  void beginRow();
+  // False if the row has that column already. The value has to live until finishRow().
+  bool add(const InputField& field);
+  // Adds the cells, which are valid until beginRow(). It leaves a row with new names to the builder to sort.
+  void finishRow(MutationBuilder& builder);
+
+  // The first name that has a colon but no family of the table before it, or nothing.
+  const std::string& strayFamilyName() const { return strayFamilyName_; }
+
+ private:
+  static constexpr size_t kUnranked = SIZE_MAX;
+
+  struct Column {
+    uint64_t lastRow = 0;
+    size_t rank = kUnranked;
+    Cell cell;  // In that row.
+    std::string qualifier;
+  };
+
+  Column& learn(std::string_view name);
+  void rankColumns();
+
+  const std::vector<std::string> families_;
+  std::string strayFamilyName_;
+
+  std::deque<Column> columns_;
+  absl::flat_hash_map<std::string, Column*, BytesHash, BytesEqual> byName_;
+  std::vector<Column*> byRank_;
+  size_t nameBytes_ = 0;
+  size_t unsortedCells_ = 0;  // Left to the builder since the last ranking.
+
+  uint64_t row_ = 0;
+  std::vector<Column*> inRow_;
+  bool allRanked_ = true;
+  std::vector<uint64_t> rankBits_;  // Zero between rows.
+};
+
+}  // namespace lemon

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "import/row_reader.h"
+
+namespace lemon {
+
+// CSV whose header begins with the current line. Empty fields are left out of a row, but for the key's.
+absl::StatusOr<std::unique_ptr<RowReader>> openCsvReader(LineReader& lines, const InputOptions& options);
+
+}  // namespace lemon

@@ -1,0 +1,1 @@
+lemon_test(import SOURCES batch_reader_test.cc csv_reader_test.cc json_reader_test.cc LIBRARIES lemon_import)
