@@ -1,0 +1,89 @@
+#include "cli/command.h"
+
+#include <lemon/admin.h>
+
+#include <charconv>
+#include <cstdlib>
+
+#include "base/text.h"
+
+namespace lemon {
+namespace {
+
+Format chooseFormat(const Arguments& arguments, const Output& output) {
+  const std::string name = arguments.text("--format").value_or(output.isTerminal() ? "table" : "jsonl");
+  if (name == "table") return Format::kTable;
+  if (name == "jsonl") return Format::kJsonLines;
+  if (name == "csv") return Format::kCsv;
+  throw UsageError("--format is table, jsonl or csv, not {}", quotedBriefly(name));
+}
+
+std::string chooseServer(const Arguments& arguments) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment.
+  const char* variable = std::getenv("LEMON_SERVER");
+  const std::string_view fallback = variable != nullptr && *variable != '\0' ? variable : kDefaultServer;
+  return arguments.text("--server").value_or(std::string(fallback));
+}
+
+}  // namespace
+
+std::vector<std::string> Arguments::all(std::string_view name) const {
+  const auto found = given_.find(name);
+  return found == given_.end() ? std::vector<std::string>() : found->second;
+}
+
+std::vector<std::string> Arguments::items(std::string_view name) const {
+  std::vector<std::string> items;
+  for (const std::string& value : all(name)) {
+    items.emplace_back();
+    for (size_t i = 0; i < value.size(); ++i) {
+      if (value[i] == ',') {
+        items.emplace_back();
+        continue;
+      }
+      if (value[i] == '\\' && value[i + 1] == ',') ++i;
+      items.back() += value[i];
+    }
+  }
+  return items;
+}
+
+std::optional<std::string> Arguments::text(std::string_view name) const {
+  std::vector<std::string> values = all(name);
+  if (values.empty()) return std::nullopt;
+  return std::move(values.back());
+}
+
+std::optional<uint64_t> Arguments::number(std::string_view name, uint64_t least, uint64_t most) const {
+  const std::optional<std::string> digits = text(name);
+  if (!digits) return std::nullopt;
+  uint64_t value = 0;
+  const char* end = digits->data() + digits->size();
+  const auto [stop, error] = std::from_chars(digits->data(), end, value);
+  if (error == std::errc() && stop == end && value >= least && value <= most) return value;
+  throw UsageError("{} takes a whole number from {} {}, not {}", name, least,
+                   most == UINT64_MAX ? "up" : fmt::format("to {}", most), quotedBriefly(*digits));
+}
+
+void Arguments::refuseTogether(std::string_view name, std::string_view other) const {
+  if (has(name) && has(other)) throw UsageError("give {} or {}, not both", name, other);
+}
+
+Invocation::Invocation(std::string program, Arguments arguments, Output& output)
+    : program_(std::move(program)),
+      arguments_(std::move(arguments)),
+      output_(output),
+      format_(chooseFormat(arguments_, output)),
+      server_(chooseServer(arguments_)),
+      connection_(server_) {}
+
+std::vector<std::string> Invocation::families() const {
+  return Admin(connection_).describeTable(tableName()).schema.families;
+}
+
+std::vector<Parameter> globalParameters() {
+  return {{"--server", "HOST:PORT", fmt::format("By default $LEMON_SERVER, or else {}", kDefaultServer)},
+          {"--format", "table|jsonl|csv", "By default a table on a terminal, and JSON Lines elsewhere"}};
+}
+
+}  // namespace lemon

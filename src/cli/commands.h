@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cli/command.h"
+
+namespace lemon {
+
+Command statusCommand();
+Command tableCommands();
+Command shardCommands();
+
+Command putCommand();
+Command getCommand();
+Command deleteCommand();
+Command scanCommand();
+
+Command importCommand();
+
+Command countCommand();
+Command queryCommand();
+Command explainCommand();
+Command benchCommand();
+
+}  // namespace lemon

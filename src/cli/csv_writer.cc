@@ -1,0 +1,158 @@
+#include "cli/csv_writer.h"
+
+#include <absl/strings/ascii.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+
+#include "base/coding.h"
+#include "base/text.h"
+#include "import/row_form.h"
+
+namespace lemon {
+namespace {
+
+bool isNegativeNumber(std::string_view text) {
+  double number = 0;
+  return text.size() > 1 && text[0] == '-' && absl::ascii_isdigit(text[1]) &&
+         std::from_chars(text.begin(), text.end(), number).ptr == text.end();
+}
+
+bool looksLikeFormula(std::string_view text) {
+  constexpr std::string_view kFormulaStarts = "=+-@\t\r";
+  return kFormulaStarts.find(text.front()) != std::string_view::npos && !isNegativeNumber(text);
+}
+
+void appendField(std::string& out, std::string_view text) {
+  if (text.empty()) return;
+  std::string readable;
+  if (!std::ranges::all_of(text, absl::ascii_isascii) && !isUtf8(text)) text = readable = escaped(text);
+  // The other delimiters are quoted too, since a reader may go by them.
+  const auto isSpecial = [](char letter) {
+    return letter == ',' || letter == '"' || letter == ';' || letter == '|' || absl::ascii_iscntrl(letter);
+  };
+  const bool quoted = text.front() == ' ' || text.back() == ' ' || std::ranges::any_of(text, isSpecial);
+  if (quoted) out += '"';
+  if (looksLikeFormula(text)) out += '\'';
+  for (const char letter : text) {
+    if (letter == '"') out += '"';
+    out += letter;
+  }
+  if (quoted) out += '"';
+}
+
+// Strings that are written to a nameless file, and then read back in order.
+class Spool {
+ public:
+  Spool() {
+    std::string path = std::filesystem::temp_directory_path() / "lemon-XXXXXX";
+    const int descriptor = mkstemp(path.data());
+    check(descriptor >= 0);
+    unlink(path.c_str());
+    file_ = fdopen(descriptor, "w+");
+    check(file_ != nullptr);
+  }
+  Spool(const Spool&) = delete;
+  ~Spool() { std::fclose(file_); }
+
+  void append(std::string_view item) {
+    const size_t size = item.size();
+    check(std::fwrite(&size, sizeof size, 1, file_) == 1 && std::fwrite(item.data(), 1, size, file_) == size);
+    ++count_;
+  }
+
+  template <typename Visit>
+  void replay(const Visit& visit) {
+    check(std::fflush(file_) == 0 && std::fseek(file_, 0, SEEK_SET) == 0);
+    std::string item;
+    for (size_t size = 0; count_ != 0; --count_) {
+      check(std::fread(&size, sizeof size, 1, file_) == 1);
+      item.resize(size);
+      check(std::fread(item.data(), 1, size, file_) == size);
+      visit(item);
+    }
+  }
+
+ private:
+  static void check(bool succeeded) {
+    if (succeeded) return;
+    throw std::system_error(errno, std::generic_category(),
+                            "cannot keep the rows in $TMPDIR until their columns are known; give --columns");
+  }
+
+  std::FILE* file_ = nullptr;
+  uint64_t count_ = 0;
+};
+
+class CsvWriter final : public RecordWriter {
+ public:
+  CsvWriter(Output& output, const RecordLayout& layout) : output_(output), columns_(layout.columns) {
+    if (layout.hasNoOthers) {
+      writeHeader();
+    } else {
+      spool_.emplace();
+    }
+  }
+
+  void write(std::span<const Field> record) override {
+    packed_.clear();
+    for (const Field& field : record) {
+      appendVarint(packed_, columns_.indexOf(field.name));
+      appendSized(packed_, field.value);
+    }
+    if (spool_) {
+      spool_->append(packed_);
+    } else {
+      writePacked(packed_);
+    }
+  }
+
+  void finish() override {
+    if (spool_) {
+      writeHeader();
+      spool_->replay([&](std::string_view packed) { writePacked(packed); });
+    }
+    output_.flush();
+  }
+
+ private:
+  void writeHeader() {
+    values_.assign(columns_.names().begin(), columns_.names().end());
+    writeValues();
+  }
+
+  void writePacked(std::string_view packed) {
+    values_.assign(columns_.names().size(), {});
+    for (ByteReader fields(packed); !fields.empty();) {
+      const size_t column = fields.varint();
+      values_.at(column) = fields.sized();
+    }
+    writeValues();
+  }
+
+  void writeValues() {
+    for (const std::string_view& value : values_) {
+      if (&value != values_.data()) output_.buffer() += ',';
+      appendField(output_.buffer(), value);
+    }
+    output_.write("\n");
+  }
+
+  Output& output_;
+  ColumnList columns_;
+  std::optional<Spool> spool_;
+  std::string packed_;  // A record's column indexes and values.
+  std::vector<std::string_view> values_;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordWriter> makeCsvWriter(Output& output, const RecordLayout& layout) {
+  return std::make_unique<CsvWriter>(output, layout);
+}
+
+}  // namespace lemon

@@ -1,0 +1,50 @@
+#include <unistd.h>
+
+#include <csignal>
+
+#include "cli/command_line.h"
+#include "cli/commands.h"
+
+namespace lemon {
+namespace {
+
+Command allCommands() {
+  return {.name = "lemon",
+          .summary = "Loads, reads and queries the tables of a LemonTable server",
+          .examples = {"lemon import people people.jsonl", "lemon count people 'City:SZ AND NOT Married'",
+                       "lemon query --help"},
+          .subcommands = {statusCommand(), tableCommands(), shardCommands(), putCommand(), getCommand(),
+                          deleteCommand(), scanCommand(), importCommand(), countCommand(), queryCommand(),
+                          explainCommand(), benchCommand()}};
+}
+
+void run(std::span<char* const> words) {
+  Output output(STDOUT_FILENO);
+  const Command root = allCommands();
+  CommandLine line = parseCommandLine(root, words.subspan(1));
+  if (line.command == nullptr) {
+    output.write(line.answer);
+  } else {
+    line.command->run(Invocation(words.front(), std::move(line.arguments), output));
+  }
+  output.flush();
+}
+
+}  // namespace
+}  // namespace lemon
+
+int main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    lemon::run({argv, static_cast<size_t>(argc)});
+    return 0;
+  } catch (const lemon::OutputClosed&) {
+    return 0;
+  } catch (const lemon::UsageError& error) {
+    lemon::tellFailure(error.what());
+    return 2;
+  } catch (const std::exception& error) {
+    lemon::tellFailure(error.what());
+    return 1;
+  }
+}

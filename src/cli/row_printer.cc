@@ -1,0 +1,86 @@
+#include "cli/row_printer.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/column_names.h"
+
+namespace lemon {
+namespace {
+
+constexpr uint64_t kFirstPageRows = 20;
+
+}  // namespace
+
+std::vector<Parameter> columnParameters() {
+  return {{"--columns", "COLUMN,...", "Only these, each [FAMILY:]COLUMN or FAMILY:*", Arity::kAny},
+          Parameter::flag("--keys-only", "Only the row keys")};
+}
+
+std::vector<Parameter> limitParameters() {
+  return {{"--limit", "N",
+           fmt::format("At most N rows. By default {} on a terminal, and all elsewhere", kFirstPageRows)},
+          Parameter::flag("--all", "Every row, also on a terminal")};
+}
+
+uint64_t rowLimit(const Invocation& invocation) {
+  const Arguments& arguments = invocation.arguments();
+  arguments.refuseTogether("--limit", "--all");
+  const bool isFirstPage = invocation.output().isTerminal() && !arguments.has("--all");
+  return arguments.number("--limit").value_or(isFirstPage ? kFirstPageRows : UINT64_MAX);
+}
+
+RowPrinter::RowPrinter(const Invocation& invocation, bool isSingle)
+    : invocation_(invocation), layout_{.columns = {std::string(kKeyName)}, .isSingle = isSingle} {
+  invocation.arguments().refuseTogether("--columns", "--keys-only");
+  families_ = invocation.families();
+  chooseColumns(invocation.arguments());
+}
+
+void RowPrinter::chooseColumns(const Arguments& arguments) {
+  if (!arguments.has("--columns") && !arguments.has("--keys-only")) return;
+  for (const std::string& name : arguments.items("--columns")) {
+    if (name == kKeyName) continue;
+    const ColumnName column = parseColumn(families_, name);
+    if (column.qualifier == kWholeFamily) {
+      selection_.families.emplace_back(column.family);
+      continue;
+    }
+    selection_.columns.emplace_back(column.family, column.qualifier);
+    std::string buffer;
+    layout_.columns.emplace_back(spellColumn(families_, column, buffer));
+    unseen_.push_back(layout_.columns.back());
+  }
+  layout_.hasNoOthers = selection_.families.empty();
+  selection_.keysOnly = selection_.families.empty() && selection_.columns.empty();
+}
+
+void RowPrinter::print(const EntityEntry& row) {
+  const std::string key = row.getRow();
+  record_.assign({{kKeyName, key}});
+  namesUsed_ = 0;
+  row.forEachColumn([this](const ColumnView& column) { record_.push_back({nameOf(column), column.value}); });
+  std::erase_if(unseen_, [&](const std::string& name) {
+    return std::ranges::find(record_, name, &Field::name) != record_.end();
+  });
+  writer().write(record_);
+  ++rowsPrinted_;
+}
+
+void RowPrinter::finish() {
+  writer().finish();
+  if (rowsPrinted_ == 0 || invocation_.format() != Format::kTable) return;
+  for (const std::string& name : unseen_) tell("None of these rows has the column {}.", quotedBriefly(name));
+}
+
+std::string_view RowPrinter::nameOf(const ColumnView& column) {
+  if (namesUsed_ == names_.size()) names_.emplace_back();
+  return spellColumn(families_, {column.family, column.qualifier}, names_[namesUsed_++]);
+}
+
+RecordWriter& RowPrinter::writer() {
+  if (!writer_) writer_ = makeRecordWriter(invocation_.format(), invocation_.output(), layout_);
+  return *writer_;
+}
+
+}  // namespace lemon

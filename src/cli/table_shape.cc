@@ -1,0 +1,46 @@
+#include "cli/table_shape.h"
+
+#include "cli/rule_text.h"
+#include "import/row_form.h"
+#include "model/limits.h"
+#include "model/schema.h"
+
+namespace lemon {
+
+std::vector<Parameter> shapeParameters() {
+  return {
+      {"--family", "NAME", "A column family; repeat it for more. By default there is one, d", Arity::kAny},
+      {"--regions", "N", "The number of key ranges. By default as many as the shards"},
+      {"--shards", "N", "The number of groups of regions, each with an index. By default 1"},
+      {"--split-keys", "KEY,...", "The first key of each region but the first", Arity::kAny},
+      {"--list", "FIELD", "Index each item of this column's comma-separated values", Arity::kAny},
+      {"--rule", "RULE",
+       "How some columns are indexed: '[FAMILY:]COLUMN[*] SETTING...', with\n"
+       "index=none|name|value|list, separator=TEXT, fold-case or name=FIELD",
+       Arity::kAny},
+  };
+}
+
+TableSchema schemaFrom(const Invocation& invocation) {
+  const Arguments& arguments = invocation.arguments();
+  TableSchema schema{.name = invocation.tableName(), .families = arguments.items("--family")};
+  if (schema.families.empty()) schema.families.emplace_back(kDefaultFamily);
+  for (const std::string& field : arguments.items("--list")) {
+    const auto [family, qualifier] = resolveColumn(schema.families, field);
+    IndexRule rule =
+        IndexRule::forColumn(qualifier == field ? "" : std::string(family), std::string(qualifier));
+    rule.extractor = Extractor::kList;
+    schema.rules.push_back(std::move(rule));
+  }
+  for (const std::string& text : arguments.all("--rule")) schema.rules.push_back(parseRule(text));
+  return schema;
+}
+
+TableLayout layoutFrom(const Invocation& invocation) {
+  const Arguments& arguments = invocation.arguments();
+  return {.regions = static_cast<uint32_t>(arguments.number("--regions", 1, kMaxRegionsPerTable).value_or(0)),
+          .shards = static_cast<uint32_t>(arguments.number("--shards", 1, kMaxShardsPerTable).value_or(0)),
+          .splitKeys = arguments.items("--split-keys")};
+}
+
+}  // namespace lemon

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <lemon/schema.h>
+
+#include <vector>
+
+#include "cli/command.h"
+
+// The options that shape a new table, which `table create` and `import` share.
+namespace lemon {
+
+std::vector<Parameter> shapeParameters();
+
+TableSchema schemaFrom(const Invocation& invocation);
+TableLayout layoutFrom(const Invocation& invocation);
+
+}  // namespace lemon
