@@ -63,5 +63,6 @@ add_subdirectory(src/cli)
 
 if(LEMON_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(bench)
   add_subdirectory(tests)
 endif()

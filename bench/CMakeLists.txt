@@ -1,0 +1,9 @@
+add_library(lemon_events STATIC events/match_counter.cc events/queries.cc events/rows.cc events/workload.cc)
+target_include_directories(lemon_events PUBLIC ${PROJECT_SOURCE_DIR}/bench)
+target_link_libraries(lemon_events PUBLIC fmt::fmt)
+
+add_executable(generate_events events/main.cc)
+target_link_libraries(generate_events PRIVATE lemon_events CLI11::CLI11)
+
+add_executable(send_updates send_updates.cc)
+target_link_libraries(send_updates PRIVATE lemon_client CLI11::CLI11 fmt::fmt simdjson::simdjson Threads::Threads)

@@ -1,0 +1,95 @@
+"""The results as Markdown, each ratio beside its target."""
+
+from collections.abc import Iterable, Sequence
+
+from .lemon import MEMORY_GIB, Lemon
+from .opensearch import OpenSearch
+from .scenario import LOAD, UPDATE, Measurement, Results
+from .system import STEADY_BATCH_ROWS, STEADY_RATE, Read
+
+# The least that LemonTable's rate should be as a multiple of a peer's, and the most for its disk.
+_RATE_TARGETS = {OpenSearch.name: {Read.COUNT.value: 10, Read.PAGE.value: 4, LOAD: 3, UPDATE: 4}}
+_DISK_TARGETS = {OpenSearch.name: 1}
+_MEMORY_TARGET_MB = 1.25 * MEMORY_GIB * 2**30 / 1e6
+_KEPT_TARGET = 0.8
+_P99_TARGET_MS = 20
+_STEADY_RATE_SLACK = 0.98
+
+_OPERATIONS = [*(read.value for read in Read), LOAD, UPDATE]
+_FIGURES = ["Per second", "p50 ms", "p99 ms", "Server CPU, us each"]
+
+
+def _table(heading: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> str:
+    lines = [heading, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    rule = ["-" * width if i < text_columns else "-" * (width - 1) + ":" for i, width in enumerate(widths)]
+    template = " | ".join(f"{{:{'<' if i < text_columns else '>'}{width}}}" for i, width in enumerate(widths))
+    return "\n".join(f"| {template.format(*line)} |" for line in [heading, rule, *lines[1:]])
+
+
+def _verdict(target: str, met: bool) -> str:
+    return f"{target}: {'met' if met else 'MISSED'}"
+
+
+def _figures(measurement: Measurement) -> list[str]:
+    timing = measurement.timing
+    latencies = ["" if latency is None else f"{latency:,.2f}" for latency in (timing.p50_ms, timing.p99_ms)]
+    cpu_us = measurement.server_cpu_seconds / timing.operations * 1e6
+    return [f"{timing.rate:,.0f}", *latencies, f"{cpu_us:,.1f}"]
+
+
+def _speed(systems: Sequence[Results], ours: Results | None) -> str:
+    rows = []
+    for operation in _OPERATIONS:
+        for results in systems:
+            measurement = results.operations[operation]
+            comparison = ["", ""]
+            if ours and results is not ours:
+                ratio = ours.operations[operation].timing.rate / measurement.timing.rate
+                target = _RATE_TARGETS[results.system][operation]
+                comparison = [f"{ratio:.2f}x", _verdict(f"{target}x", ratio >= target)]
+            rows.append([operation, results.system, *_figures(measurement), *comparison])
+    return _table(["Operation", "System", *_FIGURES, f"{Lemon.name}'s ratio", "Target"], rows, text_columns=2)
+
+
+def _space(systems: Sequence[Results], ours: Results | None) -> str:
+    disk, memory = [], []
+    for results in systems:
+        comparison = ["", ""]
+        if ours and results is not ours:
+            ratio, target = ours.disk_bytes / results.disk_bytes, _DISK_TARGETS[results.system]
+            comparison = [f"{ratio:.2f}x", _verdict(f"at most {target}x", ratio <= target)]
+        disk.append(["disk, compacted", results.system, f"{results.disk_bytes / 1e6:,.0f}", *comparison])
+        peak = results.peak_memory_bytes / 1e6
+        verdict = _verdict(f"at most {_MEMORY_TARGET_MB:,.0f}", peak <= _MEMORY_TARGET_MB)
+        memory.append(["peak memory", results.system, f"{peak:,.0f}", "", verdict if results is ours else ""])
+    return _table(["Space", "System", "MB", f"{Lemon.name}'s ratio", "Target"], disk + memory, text_columns=2)
+
+
+def _under_updates(results: Results, achieved_rate: float) -> str:
+    rows = []
+    for operation, measurement in results.under_updates.items():
+        kept = measurement.timing.rate / results.operations[operation].timing.rate
+        p99_ms = measurement.timing.p99_ms
+        met = (
+            kept >= _KEPT_TARGET
+            and p99_ms is not None
+            and p99_ms < _P99_TARGET_MS
+            and achieved_rate >= _STEADY_RATE_SLACK * STEADY_RATE
+        )
+        verdict = _verdict(f"{_KEPT_TARGET:.0%}, p99 under {_P99_TARGET_MS} ms", met)
+        rows.append([operation, *_figures(measurement), f"{kept:.0%}", verdict])
+    return (
+        f"{results.system} while {STEADY_RATE:,} updates a second arrive in batches of {STEADY_BATCH_ROWS} "
+        f"(it took {achieved_rate:,.0f} a second, and their CPU is included):\n\n"
+        + _table(["Operation", *_FIGURES, "Rate kept", "Target"], rows, text_columns=1)
+    )
+
+
+def render(conditions: str, systems: Sequence[Results]) -> str:
+    ours = next((results for results in systems if results.system == Lemon.name), None)
+    parts = [conditions, _speed(systems, ours), _space(systems, ours)]
+    for results in systems:
+        if results.steady_updates:
+            parts.append(_under_updates(results, results.steady_updates.rate))
+    return "\n\n".join(parts)
