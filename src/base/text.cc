@@ -5,23 +5,22 @@
 #include <unicode/bytestream.h>
 #include <unicode/casemap.h>
 #include <unicode/uchar.h>
-#include <unicode/utf8.h>
 
 #include <algorithm>
 #include <array>
 #include <numeric>
 #include <vector>
 
+#include "base/utf8.h"
+
 namespace lemon {
 namespace {
 
 std::string escapedWith(std::string_view text, bool escapeQuotes) {
   std::string out;
-  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
   for (size_t next = 0; next < text.size();) {
     const size_t start = next;
-    UChar32 character = 0;
-    U8_NEXT(bytes, next, text.size(), character);
+    const UChar32 character = readCharacter(text, next);
     if (character == '\\' || (character == '"' && escapeQuotes)) {
       out += {'\\', text[start]};
     } else if (character == '\n') {
@@ -31,7 +30,7 @@ std::string escapedWith(std::string_view text, bool escapeQuotes) {
     } else if (character == '\t') {
       out += "\\t";
     } else if (character < 0 || u_isISOControl(character)) {
-      for (size_t i = start; i < next; ++i) out += fmt::format("\\x{:02x}", bytes[i]);
+      for (size_t i = start; i < next; ++i) out += fmt::format("\\x{:02x}", static_cast<uint8_t>(text[i]));
     } else {
       out += text.substr(start, next - start);
     }

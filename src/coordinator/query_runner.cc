@@ -79,7 +79,12 @@ class QueryRunner {
     asked_[shard] = true;
     count_ += answer.count;
     if (!unknownFields_) {
-      unknownFields_ = answer.unknownFields;
+      unknownFields_.emplace();
+      for (const FieldName* field : answer.unknownFields) {
+        const IndexRule* declaration = findDeclaration(table_.schema, *field);
+        if (declaration != nullptr) LEMON_RETURN_IF_ERROR(checkIndexed(*field, *declaration));
+        if (declaration == nullptr) unknownFields_->push_back(field);
+      }
     } else if (!unknownFields_->empty()) {
       const absl::flat_hash_set<const FieldName*> here(answer.unknownFields.begin(),
                                                        answer.unknownFields.end());
@@ -168,7 +173,7 @@ class QueryRunner {
   std::mutex mutex_;  // Guards the rest, while shards count in parallel.
   std::vector<bool> asked_;
   uint64_t count_ = 0;
-  std::optional<std::vector<const FieldName*>> unknownFields_;  // To every shard asked so far.
+  std::optional<std::vector<const FieldName*>> unknownFields_;  // To the rules, and every shard so far.
 };
 
 }  // namespace

@@ -104,20 +104,6 @@ absl::StatusOr<std::vector<ColumnName>> FieldCatalog::resolve(const FieldName& f
   return matches;
 }
 
-std::vector<const IndexRule*> FieldCatalog::declarations(const FieldName& field) const {
-  std::vector<const IndexRule*> found;
-  for (const Reading& reading : readingsOf(field)) {
-    for (const IndexRule& rule : rules_.rules()) {
-      if (rule.isPrefix && rule.field.empty()) continue;
-      // A rule for any family declares nothing about one that the table may not have.
-      if (means(field, reading, rule.family, rule.isPrefix ? rule.field : rule.qualifier, rule)) {
-        found.push_back(&rule);
-      }
-    }
-  }
-  return found;
-}
-
 absl::StatusOr<std::string> FieldCatalog::nearest(const FieldName& field, const StoreReader& reader) const {
   // A suggestion is a courtesy, and not worth a long search.
   constexpr size_t kMostColumns = 20'000;
@@ -148,6 +134,26 @@ absl::StatusOr<std::string> FieldCatalog::nearest(const FieldName& field, const 
                     return ++seen < kMostColumns;
                   }));
   return best;
+}
+
+const IndexRule* findDeclaration(const TableSchema& schema, const FieldName& field) {
+  for (const Reading& reading : readingsOf(field)) {
+    for (const IndexRule& rule : schema.rules) {
+      if (rule.isPrefix && rule.field.empty()) continue;
+      const auto declaresIn = [&](const std::string& family) {
+        return (rule.family.empty() || rule.family == family) &&
+               means(field, reading, family, rule.isPrefix ? rule.field : rule.qualifier, rule);
+      };
+      if (std::ranges::any_of(schema.families, declaresIn)) return &rule;
+    }
+  }
+  return nullptr;
+}
+
+absl::Status checkIndexed(const FieldName& field, const IndexRule& rule) {
+  if (rule.extractor != Extractor::kNone) return absl::OkStatus();
+  return invalidArgument("field {} cannot be queried: the table's rule for {} leaves it out of the index",
+                         toString(field), selectorOf(rule));
 }
 
 size_t spellingDistance(std::string_view a, std::string_view b) {

@@ -35,9 +35,6 @@ class FieldCatalog {
   absl::StatusOr<std::vector<ColumnName>> resolve(const FieldName& field, const StoreReader& reader,
                                                   uint64_t position) const;
 
-  // The rules that name the field, whether or not a row has it.
-  std::vector<const IndexRule*> declarations(const FieldName& field) const;
-
   const RuleBook& rules() const { return rules_; }
 
   // The stored field that is nearest in spelling, or an empty name if none is near.
@@ -49,6 +46,12 @@ class FieldCatalog {
   const RuleBook rules_;
   std::atomic<uint64_t> lastChange_ = 0;
 };
+
+// A rule that names the field, whether or not a row has it, or null.
+const IndexRule* findDeclaration(const TableSchema& schema, const FieldName& field);
+
+// An error if the rule leaves its column out of the index.
+absl::Status checkIndexed(const FieldName& field, const IndexRule& rule);
 
 // How far apart two field names are in spelling, whatever their case.
 size_t spellingDistance(std::string_view a, std::string_view b);

@@ -2,8 +2,7 @@
 
 #include <bit>
 
-// Highway compiles the rest of this file once for each instruction set. Vector popcount is opt-in.
-#define HWY_WANT_AVX3_DL
+// Highway compiles the rest of this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "index/kernels.cc"
 #include <hwy/foreach_target.h>

@@ -53,20 +53,13 @@ class Conjunction {
   Plan all_{.kind = Plan::Kind::kAnd};
 };
 
-absl::Status checkIndexed(const Query& query, const IndexRule& rule, std::string_view family,
-                          std::string_view qualifier) {
-  const bool lacksValues = rule.extractor == Extractor::kName && query.kind == Query::Kind::kEquals;
-  if (rule.extractor != Extractor::kNone && !lacksValues) return absl::OkStatus();
-  const std::string field = toString(query.field);
-  const std::string column =
-      quotedBriefly(family.empty() ? std::string(qualifier) : fmt::format("{}:{}", family, qualifier));
-  if (lacksValues) {
+absl::Status checkAnswerable(const Query& query, const IndexRule& rule) {
+  if (rule.extractor == Extractor::kName && query.kind == Query::Kind::kEquals) {
     return invalidArgument(
-        "the table's rules index column {} by name only, so its values cannot be queried; {}:* can", column,
-        field);
+        "the values of {0} cannot be queried: the table's rule for {1} indexes by name only; {0}:* can",
+        toString(query.field), selectorOf(rule));
   }
-  return invalidArgument("field {} cannot be queried: the table's rules leave column {} out of the index",
-                         field, column);
+  return checkIndexed(query.field, rule);
 }
 
 class Planner {
@@ -91,9 +84,6 @@ class Planner {
   // A name that several columns share is a union of them.
   absl::StatusOr<SignedPlan> buildCondition(const Query& query) {
     LEMON_RETURN_IF_ERROR(resolve(query.field));
-    for (const IndexRule* rule : declarations_) {
-      LEMON_RETURN_IF_ERROR(checkIndexed(query, *rule, rule->family, rule->qualifier));
-    }
     terms_ += columns_.size();
     if (terms_ > kMaxPlanTerms) {
       return limitExceeded(
@@ -102,7 +92,7 @@ class Planner {
     Conjunction none;
     for (const ColumnName& column : columns_) {
       const IndexRule& rule = catalog_.rules().find(column.family, column.qualifier);
-      LEMON_RETURN_IF_ERROR(checkIndexed(query, rule, column.family, column.qualifier));
+      LEMON_RETURN_IF_ERROR(checkAnswerable(query, rule));
       if (columns_.size() == 1) return SignedPlan{buildColumn(query, column, rule)};
       none.add({buildColumn(query, column, rule), true});
     }
@@ -124,11 +114,7 @@ class Planner {
     if (resolved_ != nullptr && *resolved_ == field) return absl::OkStatus();
     resolved_ = &field;
     LEMON_ASSIGN_OR_RETURN(columns_, catalog_.resolve(field, view_.reader, view_.position));
-    declarations_.clear();
-    if (columns_.empty()) declarations_ = catalog_.declarations(field);
-    if (columns_.empty() && declarations_.empty() && reported_.insert(toString(field)).second) {
-      unknownFields_.push_back(&field);
-    }
+    if (columns_.empty() && reported_.insert(toString(field)).second) unknownFields_.push_back(&field);
     return absl::OkStatus();
   }
 
@@ -141,7 +127,6 @@ class Planner {
   // The last field, since neighbouring terms often share one.
   const FieldName* resolved_ = nullptr;
   std::vector<ColumnName> columns_;
-  std::vector<const IndexRule*> declarations_;
 };
 
 }  // namespace

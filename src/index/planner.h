@@ -23,7 +23,7 @@ struct Plan {
   size_t terms = 0;  // In all of it.
 };
 
-// Fields that the shard has neither seen nor declared match nothing, and are added to `unknownFields`, each
+// Fields that the shard has never seen match nothing, and are added to `unknownFields`, each
 // once, as pointers into the query. A field or value that the rules leave out is an error.
 absl::StatusOr<Plan> planQuery(const Query& query, const IndexView& view,
                                std::vector<const FieldName*>& unknownFields);

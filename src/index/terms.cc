@@ -2,10 +2,10 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
-#include <simdjson.h>
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/text.h"
 
 namespace lemon {
@@ -21,23 +21,11 @@ std::string_view trimmed(std::string_view text) {
 // Reads an element's text: a string unescaped, anything else as written, and nothing for null.
 // False if it is not JSON.
 bool readElement(json::value element, std::optional<std::string_view>& text) {
-  json::json_type type{};
-  if (element.type().get(type) != simdjson::SUCCESS) return false;
+  const bool isString = element.raw_json_token().starts_with('"');
   std::string_view read;
-  if (type == json::json_type::string) {
-    if (element.get_string().get(read) != simdjson::SUCCESS) return false;
-  } else if (simdjson::to_json_string(element).get(read) != simdjson::SUCCESS) {
+  if ((isString ? element.get_string().get(read) : readJsonText(element, 1, read)) != simdjson::SUCCESS)
     return false;
-  } else {
-    read = trimmed(read);
-    if (type == json::json_type::null) return read == "null";
-    if (type == json::json_type::boolean && read != "true" && read != "false") return false;
-    if (type == json::json_type::number &&
-        read.find_first_not_of("0123456789+-.eE") != std::string_view::npos) {
-      return false;
-    }
-  }
-  text = read;
+  if (isString || read != "null") text = read;
   return true;
 }
 
@@ -84,7 +72,11 @@ bool TermExtractor::addJsonElements(std::string_view text) {
   std::string& elements = texts_.emplace_back();
   elements.reserve(text.size());
 
-  thread_local json::parser parser;
+  // A parser keeps the memory of the longest text that it has read.
+  constexpr size_t kLongText = 64 << 10;
+  thread_local json::parser reused;
+  json::parser temporary;
+  json::parser& parser = text.size() < kLongText ? reused : temporary;
   json::document document;
   json::array array;
   if (parser.iterate(padded).get(document) != simdjson::SUCCESS ||

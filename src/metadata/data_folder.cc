@@ -54,6 +54,7 @@ absl::Status DataFolder::load() {
   }
   LEMON_RETURN_IF_ERROR(syncFolder(env_, std::filesystem::path(path_).parent_path()));
   LEMON_RETURN_IF_ERROR(makeFolder(env_, shardsPath()));
+  LEMON_RETURN_IF_ERROR(makeFolder(env_, metadataPath));
   LEMON_ASSIGN_OR_RETURN(metadata_, openLocalMetadata(env_, metadataPath, true));
   return replaceFile(env_, formatPath, fmt::format("{}\n", kFolderFormatVersion));
 }

@@ -46,8 +46,7 @@ absl::Status checkFamilyName(std::string_view name) {
 absl::Status checkRules(const TableSchema& schema) {
   std::set<std::tuple<std::string_view, std::string_view, bool>> selectors;
   for (const IndexRule& rule : schema.rules) {
-    const std::string name = quotedBriefly(fmt::format(
-        "{}{}{}{}", rule.family, rule.family.empty() ? "" : ":", rule.qualifier, rule.isPrefix ? "*" : ""));
+    const std::string name = selectorOf(rule);
     if (!rule.family.empty()) {
       LEMON_RETURN_IF_ERROR(withContext(checkFamily(schema, rule.family), "the index rule for " + name));
     }
@@ -87,6 +86,11 @@ absl::Status checkFamily(const TableSchema& schema, std::string_view family) {
   if (std::ranges::find(schema.families, family) != schema.families.end()) return absl::OkStatus();
   return invalidArgument("table {} has no family {}; it has {}", schema.name, quotedBriefly(family),
                          escaped(fmt::format("{}", fmt::join(schema.families, ", "))));
+}
+
+std::string selectorOf(const IndexRule& rule) {
+  return quotedBriefly(fmt::format("{}{}{}{}", rule.family, rule.family.empty() ? "" : ":", rule.qualifier,
+                                   rule.isPrefix ? "*" : ""));
 }
 
 RuleBook::RuleBook(std::vector<IndexRule> rules) : rules_(std::move(rules)) {

@@ -40,6 +40,9 @@ class RuleBook {
   std::vector<const IndexRule*> prefixes_;
 };
 
+// The columns that a rule selects, quoted for a message, as in "Info:tag*".
+std::string selectorOf(const IndexRule& rule);
+
 // The name that queries know a column by.
 inline std::string_view fieldName(const IndexRule& rule, std::string_view qualifier) {
   return rule.field.empty() ? qualifier : rule.field;

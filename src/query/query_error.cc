@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "query/utf8.h"
+#include "base/utf8.h"
 
 namespace lemon {
 namespace {

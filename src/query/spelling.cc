@@ -8,8 +8,8 @@
 #include <charconv>
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "query/grammar.h"
-#include "query/utf8.h"
 
 namespace lemon {
 namespace {

@@ -142,11 +142,9 @@ absl::Status Store::compact(std::atomic<bool>& cancelled) {
   rocksdb::CompactRangeOptions options;
   options.exclusive_manual_compaction = false;
   options.canceled = &cancelled;
-  for (const Space space : {Space::kState, Space::kRows, Space::kCoprocessor}) {
-    // A second pass over the postings drops those that the first has emptied.
-    options.bottommost_level_compaction = space == Space::kCoprocessor
-                                              ? rocksdb::BottommostLevelCompaction::kForce
-                                              : rocksdb::BottommostLevelCompaction::kForceOptimized;
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+  // The second pass drops the merge results that the first has left empty.
+  for (const Space space : {Space::kState, Space::kRows, Space::kCoprocessor, Space::kCoprocessor}) {
     LEMON_RETURN_IF_ERROR(fromRocks(db_->CompactRange(options, handle(space), nullptr, nullptr)));
   }
   return absl::OkStatus();

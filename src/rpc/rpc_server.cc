@@ -1,5 +1,6 @@
 #include "rpc/rpc_server.h"
 
+#include <grpc/health/v1/health.pb.h>
 #include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
@@ -132,6 +133,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::start(const std::string& h
                                                             Coordinator& coordinator) {
   gpr_set_log_function([](gpr_log_func_args* line) { spdlog::debug("gRPC: {}", line->message); });
   grpc::EnableDefaultHealthCheckService(true);
+  grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for reflection to describe.
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
   std::unique_ptr<RpcServer> result(new RpcServer);

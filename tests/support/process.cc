@@ -40,7 +40,9 @@ Process::~Process() {
 }
 
 void Process::signal(int number) const {
-  if (!exitCode_) kill(pid_, number);
+  if (exitCode_) return;
+  kill(pid_, number);
+  if (siginfo_t stopped; number == SIGSTOP) waitid(P_PID, pid_, &stopped, WSTOPPED);
 }
 
 bool Process::isRunning() {

@@ -1,0 +1,1 @@
+lemon_test(log SOURCES log_test.cc LIBRARIES lemon_log RocksDB::rocksdb-shared)

@@ -1,0 +1,1 @@
+lemon_test(shard SOURCES flusher_test.cc shard_test.cc LIBRARIES lemon_shard)
