@@ -167,7 +167,7 @@ absl::Status Coordinator::maintain(const wire::MaintainRequest& request, wire::R
     LEMON_RETURN_IF_ERROR(replica->flush());
     return request.action() == wire::MaintainRequest::COMPACT ? replica->shard().compact() : absl::OkStatus();
   };
-  LEMON_RETURN_IF_ERROR(server_.queryThreads().forEach(table->shards.size(), [&](size_t i) {
+  LEMON_RETURN_IF_ERROR(server_.workers().forEach(table->shards.size(), [&](size_t i) {
     return withContext(maintainShard(table->shards[i].id), fmt::format("shard {}", table->shards[i].id));
   }));
   reply.set_verified_rows(verifiedRows);

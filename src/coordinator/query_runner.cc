@@ -128,7 +128,7 @@ class QueryRunner {
       RowList none;
       return ask(shards[i], {.query = query_, .selection = selection_, .count = true}, none).status();
     };
-    return server_.queryThreads().forEach(shards.size(), countShard, inParallel);
+    return server_.workers().forEach(shards.size(), countShard, inParallel);
   }
 
   // A field is unknown only if it is unknown to every shard, also to those that the answer did not need.

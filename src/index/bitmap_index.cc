@@ -79,6 +79,7 @@ absl::Status BitmapIndex::postOpen(const StoreReader& reader, uint64_t position)
                         active_->add(key, removal);
                       }
                     }
+                    active_->commit();
                     return isWhole = journal.ok();
                   }));
   if (!isWhole) return dataLoss("the index's journal is damaged");
@@ -89,8 +90,10 @@ absl::Status BitmapIndex::postOpen(const StoreReader& reader, uint64_t position)
   for (size_t first = 0; first < ids.size(); first += kRowsAtOnce) {
     const auto some = std::span(ids).subspan(first, std::min(kRowsAtOnce, ids.size() - first));
     LEMON_RETURN_IF_ERROR(EntityStore::getByIds(reader, some, [&](RowId id, const KeyedRow& row) {
-      forEachPostingKey(catalog_.rules(), id, row.row,
-                        [&](std::string_view key) { active_->add(key, {position, offsetOf(id), false}); });
+      forEachPostingKey(catalog_.rules(), id, row.row, [&](std::string_view key) {
+        active_->add(key, Change(position, offsetOf(id), false));
+      });
+      active_->commit();
       return true;
     }));
   }
@@ -99,39 +102,46 @@ absl::Status BitmapIndex::postOpen(const StoreReader& reader, uint64_t position)
 
 void BitmapIndex::postMutate(const RowChange& change, uint64_t position, Batch& batch) {
   if (change.cells.empty()) return;
+  const Change gain(position, offsetOf(change.id), false);
+  const Change loss(position, offsetOf(change.id), true);
   appendVarint(journal_, change.id);
   PostingKeyBuilder keys(segmentOf(change.id));
-  if (change.isCreated) active_->add(keys.liveRows(), {position, offsetOf(change.id), false});
-  if (change.isDeleted) removeTerm(keys.liveRows(), change.id, position);
-  for (const CellChange& cell : change.cells) indexCell(cell, keys, change.id, position, batch);
+  if (change.isCreated || change.isDeleted) record(keys.liveRows(), change.isCreated ? gain : loss);
+  for (const CellChange& cell : change.cells) indexCell(cell, keys, gain, loss);
   appendSized(journal_, {});
+
+  // A column can be new to the shard only if its term of existence is new to the memstore.
+  active_->commit([&](size_t added) {
+    const auto column = std::ranges::lower_bound(gainedColumns_, added, {}, &GainedColumn::added);
+    if (column == gainedColumns_.end() || column->added != added) return;
+    catalog_.note(column->cell->family, column->cell->qualifier, position, batch);
+  });
+  gainedColumns_.clear();
 }
 
-void BitmapIndex::indexCell(const CellChange& cell, PostingKeyBuilder& keys, RowId id, uint64_t position,
-                            Batch& batch) {
+void BitmapIndex::indexCell(const CellChange& cell, PostingKeyBuilder& keys, Change gain, Change loss) {
   keys.setColumn(cell.family, cell.qualifier);
   const IndexRule& rule = catalog_.rules().find(cell.family, cell.qualifier);
   std::span<const CellTerm> before;
   std::span<const CellTerm> after;
   if (cell.before) before = oldTerms_.extract(rule, *cell.before);
   if (cell.after) after = newTerms_.extract(rule, *cell.after);
-
-  // The first sight of a column in a memstore is the only time that it may be new to the shard.
-  bool mayBeNewColumn = rule.extractor == Extractor::kNone && active_->touch(keys.term(TermKind::kExists));
+  if (!cell.before) {
+    // The term of existence sorts first.
+    gainedColumns_.emplace_back(active_->uncommitted(), &cell);
+    if (after.empty()) active_->add(keys.term(TermKind::kExists), std::nullopt);
+  }
   for (const CellTerm& term : before) {
-    if (!std::ranges::binary_search(after, term)) removeTerm(keys.term(term.kind, term.value), id, position);
+    if (!std::ranges::binary_search(after, term)) record(keys.term(term.kind, term.value), loss);
   }
   for (const CellTerm& term : after) {
-    if (!before.empty() && std::ranges::binary_search(before, term)) continue;
-    const bool isNewKey = active_->add(keys.term(term.kind, term.value), {position, offsetOf(id), false});
-    mayBeNewColumn |= isNewKey && term.kind == TermKind::kExists;
+    if (!std::ranges::binary_search(before, term)) record(keys.term(term.kind, term.value), gain);
   }
-  if (mayBeNewColumn) catalog_.note(cell.family, cell.qualifier, position, batch);
 }
 
-void BitmapIndex::removeTerm(std::string_view key, RowId id, uint64_t position) {
-  active_->add(key, {position, offsetOf(id), true});
-  appendSized(journal_, key);
+inline void BitmapIndex::record(std::string_view key, Change change) {
+  if (change.isRemoval()) appendSized(journal_, key);
+  active_->add(key, change);
 }
 
 void BitmapIndex::preCommit(uint64_t position, Batch& batch) {

@@ -59,8 +59,14 @@ class BitmapIndex : public RegionObserver {
  private:
   friend struct IndexView;
 
-  void indexCell(const CellChange& cell, PostingKeyBuilder& keys, RowId id, uint64_t position, Batch& batch);
-  void removeTerm(std::string_view key, RowId id, uint64_t position);
+  // A column that the current row did not have, and the memstore's number for adding its term of existence.
+  struct GainedColumn {
+    size_t added;
+    const CellChange* cell;
+  };
+
+  void indexCell(const CellChange& cell, PostingKeyBuilder& keys, Change gain, Change loss);
+  void record(std::string_view key, Change change);
   void cache(const std::string& key, const PostingPointer& posting, const Memstore& active) const;
 
   PostingCache& postings_;
@@ -72,6 +78,7 @@ class BitmapIndex : public RegionObserver {
   // What the entry being applied has changed, so that a restart can rebuild the memstore: for each row its
   // ID and the keys that it lost.
   std::string journal_;
+  std::vector<GainedColumn> gainedColumns_;
   TermExtractor oldTerms_;
   TermExtractor newTerms_;
 };

@@ -1,27 +1,36 @@
 #include "index/memstore.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
+#include <ranges>
 
 #include "base/hash.h"
 
 namespace lemon {
 
+namespace {
+
+constexpr size_t kKeysAtOnce = 192;
+
+}  // namespace
+
 // A piece of a key's list. Its changes follow it in memory.
 struct Memstore::Chunk {
   const Chunk* older;
-  uint32_t capacity;
-  std::atomic<uint32_t> size;  // At least 1.
+  size_t first;  // The number of changes in the older chunks.
 
   Change* changes() { return reinterpret_cast<Change*>(this + 1); }
-  std::span<const Change> filled() const {
-    return {reinterpret_cast<const Change*>(this + 1), size.load(std::memory_order_acquire)};
-  }
+  const Change* changes() const { return reinterpret_cast<const Change*>(this + 1); }
 };
 
-// The key's bytes follow it in memory.
+// The key's bytes follow it in memory. It holds all that an append reads.
 struct Memstore::Node {
-  std::atomic<Chunk*> newest;
-  size_t keySize;
+  std::atomic<const Chunk*> newest;
+  Change* next;
+  std::atomic<uint32_t> count;  // Written after the change and its chunk.
+  uint16_t room;                // At `next`.
+  uint16_t keySize;
 
   std::string_view key() const { return {reinterpret_cast<const char*>(this + 1), keySize}; }
 };
@@ -45,7 +54,8 @@ Memstore::Memstore(uint64_t base) : base_(base) {
 
 Memstore::~Memstore() = default;
 
-Memstore::Slot& Memstore::findSlot(const Table& table, std::string_view key, uint64_t hash, Node*& node) {
+inline Memstore::Slot& Memstore::findSlot(const Table& table, std::string_view key, uint64_t hash,
+                                          Node*& node) {
   for (size_t i = hash;; ++i) {
     Slot& slot = table.slots[i & table.mask];
     node = slot.node.load(std::memory_order_acquire);
@@ -53,14 +63,14 @@ Memstore::Slot& Memstore::findSlot(const Table& table, std::string_view key, uin
   }
 }
 
-Memstore::Node& Memstore::findOrInsert(std::string_view key, bool& isNew) {
-  const uint64_t hash = hashBytes(key);
+inline Memstore::Node& Memstore::findOrInsert(std::string_view key, uint64_t hash) {
   Node* node = nullptr;
   Slot& slot = findSlot(*tables_.back(), key, hash, node);
-  isNew = node == nullptr;
-  if (!isNew) return *node;
-
-  node = new (allocate(sizeof(Node) + key.size())) Node{nullptr, key.size()};
+  if (node != nullptr) [[likely]] {
+    return *node;
+  }
+  node =
+      new (allocate(forNodes_, sizeof(Node) + key.size())) Node{.keySize = static_cast<uint16_t>(key.size())};
   copyBytes(reinterpret_cast<char*>(node + 1), key);
   slot.hash = hash;
   slot.node.store(node, std::memory_order_release);
@@ -83,56 +93,91 @@ void Memstore::grow() {
   table_.store(tables_.emplace_back(std::move(table)).get(), std::memory_order_release);
 }
 
-void* Memstore::allocate(size_t bytes) {
+void* Memstore::allocate(std::span<std::byte>& unused, size_t bytes) {
   bytes = (bytes + alignof(Chunk) - 1) / alignof(Chunk) * alignof(Chunk);
-  if (bytes > unused_.size()) {
-    const size_t size = std::clamp<size_t>(std::bit_floor(memoryBytes() / 8), 8 << 10, 1 << 20);
-    unused_ = {arena_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(size)).get(), size};
+  if (bytes > unused.size()) {
+    const size_t size = std::clamp<size_t>(std::bit_floor(memoryBytes() / 16), 8 << 10, 2 << 20);
+    unused = {arena_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(size)).get(), size};
     bytes_ += size;
   }
-  return std::exchange(unused_, unused_.subspan(bytes)).data();
+  return std::exchange(unused, unused.subspan(bytes)).data();
 }
 
-bool Memstore::touch(std::string_view key) {
-  bool isNew = false;
-  findOrInsert(key, isNew);
-  return isNew;
-}
-
-bool Memstore::add(std::string_view key, Change change) {
-  constexpr uint32_t kLargestChunk = 254;
-  bool isNew = false;
-  Node& node = findOrInsert(key, isNew);
-  Chunk* chunk = node.newest.load(std::memory_order_relaxed);
-  const uint32_t size = chunk == nullptr ? 0 : chunk->size.load(std::memory_order_relaxed);
-  if (chunk != nullptr && size < chunk->capacity) {
-    chunk->changes()[size] = change;
-    chunk->size.store(size + 1, std::memory_order_release);
-  } else {
-    const uint32_t capacity = std::min(2 * size + 2, kLargestChunk);
-    chunk = new (allocate(sizeof(Chunk) + capacity * sizeof(Change))) Chunk{chunk, capacity, 1};
-    chunk->changes()[0] = change;
+inline void Memstore::append(Node& node, Change change) {
+  constexpr uint32_t kLargestChunk = 510;
+  const uint32_t count = node.count.load(std::memory_order_relaxed);
+  if (node.room == 0) [[unlikely]] {
+    node.room = std::min(count + 2, kLargestChunk);
+    auto* chunk = new (allocate(forChunks_, sizeof(Chunk) + node.room * sizeof(Change)))
+        Chunk{node.newest.load(std::memory_order_relaxed), count};
+    node.next = chunk->changes();
     node.newest.store(chunk, std::memory_order_release);
   }
-  return isNew;
+  *node.next++ = change;
+  --node.room;
+  node.count.store(count + 1, std::memory_order_release);
+}
+
+void Memstore::commit(absl::FunctionRef<void(size_t)> onNewKey) {
+  for (size_t first = 0; first < staged_.size(); first += kKeysAtOnce) {
+    commitSome(first, std::min(kKeysAtOnce, staged_.size() - first), onNewKey);
+  }
+  staged_.clear();
+}
+
+// Each pass asks for the memory that the next one reads.
+void Memstore::commitSome(size_t first, size_t count, absl::FunctionRef<void(size_t)> onNewKey) {
+  const Staged* staged = staged_.data() + first;
+  const size_t firstStart = first == 0 ? 0 : staged_[first - 1].keyEnd;
+  const auto key = [&](size_t i) {
+    return std::string_view(stagedKeys_.data() + (i == 0 ? firstStart : staged[i - 1].keyEnd),
+                            stagedKeys_.data() + staged[i].keyEnd);
+  };
+  std::array<uint64_t, kKeysAtOnce> hashes;
+  std::array<Node*, kKeysAtOnce> nodes;
+  const Table& table = *tables_.back();
+  for (size_t i = 0; i < count; ++i) {
+    hashes[i] = hashBytes(key(i));
+    __builtin_prefetch(&table.slots[hashes[i] & table.mask]);
+  }
+  for (size_t i = 0; i < count; ++i) {
+    if (const Node* likely = table.slots[hashes[i] & table.mask].node.load(std::memory_order_relaxed)) {
+      __builtin_prefetch(likely);
+      __builtin_prefetch(reinterpret_cast<const char*>(likely + 1) + key(i).size());
+    }
+  }
+  for (size_t i = 0; i < count; ++i) {
+    const size_t keysBefore = keyCount_;
+    nodes[i] = &findOrInsert(key(i), hashes[i]);
+    __builtin_prefetch(nodes[i]->next, 1);
+    if (keyCount_ != keysBefore) onNewKey(first + i);
+  }
+  for (size_t i = 0; i < count; ++i) {
+    if (staged[i].change) append(*nodes[i], *staged[i].change);
+  }
 }
 
 void Memstore::read(std::string_view key, uint64_t first, uint64_t last, std::vector<Change>& changes) const {
   Node* node = nullptr;
   findSlot(*table_.load(std::memory_order_acquire), key, hashBytes(key), node);
   if (node == nullptr) return;
-  const auto start = static_cast<ptrdiff_t>(changes.size());
   // The list is walked from its newest end, so a reader that is nearly up to date pays little.
-  bool done = false;
-  for (const Chunk* chunk = node->newest.load(std::memory_order_acquire); chunk != nullptr && !done;
-       chunk = chunk->older) {
-    const std::span<const Change> filled = chunk->filled();
-    for (auto change = filled.rbegin(); change != filled.rend() && !done; ++change) {
-      done = change->position() < first;
-      if (!done && change->position() <= last) changes.push_back(*change);
-    }
+  absl::InlinedVector<std::span<const Change>, 16> pieces;
+  size_t end = node->count.load(std::memory_order_acquire);
+  for (const Chunk* chunk = node->newest.load(std::memory_order_acquire); end > 0; chunk = chunk->older) {
+    if (chunk->first >= end) continue;
+    const std::span<const Change> filled(chunk->changes(), end - chunk->first);
+    if (filled.back().position() < first) break;
+    pieces.push_back(filled);
+    end = chunk->first;
   }
-  std::reverse(changes.begin() + start, changes.end());
+  for (std::span<const Change> piece : std::views::reverse(pieces)) {
+    if (piece.front().position() < first)
+      piece = {std::ranges::lower_bound(piece, first, {}, &Change::position), piece.end()};
+    if (piece.back().position() > last)
+      piece = {piece.begin(), std::ranges::upper_bound(piece, last, {}, &Change::position)};
+    changes.insert(changes.end(), piece.begin(), piece.end());
+  }
 }
 
 std::vector<std::string_view> Memstore::keys() const {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -22,9 +23,18 @@ class Memstore {
 
   uint64_t base() const { return base_; }
 
-  // Positions never descend. Both return whether the key is new here.
-  bool add(std::string_view key, Change change);
-  bool touch(std::string_view key);
+  // A key's positions never descend. A key with no change is only made known.
+  void add(std::string_view key, std::optional<Change> change) {
+    const size_t start = staged_.empty() ? 0 : staged_.back().keyEnd;
+    if (stagedKeys_.size() < start + key.size()) stagedKeys_.resize(2 * (start + key.size()));
+    copyBytes(stagedKeys_.data() + start, key);
+    staged_.emplace_back(start + key.size(), change);
+  }
+
+  // Makes what was added since the last call visible. Most keys are not in the processor's caches, and
+  // this waits for many at once. It calls onNewKey(n) if the key of the n-th add(), from 0, is new here.
+  void commit(absl::FunctionRef<void(size_t)> onNewKey = [](size_t) {});
+  size_t uncommitted() const { return staged_.size(); }
 
   // Appends the key's changes from position `first` to `last`, oldest first.
   void read(std::string_view key, uint64_t first, uint64_t last, std::vector<Change>& changes) const;
@@ -44,10 +54,17 @@ class Memstore {
   struct Slot;
   struct Table;
 
+  struct Staged {
+    size_t keyEnd;
+    std::optional<Change> change;
+  };
+
   static Slot& findSlot(const Table& table, std::string_view key, uint64_t hash, Node*& node);
-  Node& findOrInsert(std::string_view key, bool& isNew);
+  Node& findOrInsert(std::string_view key, uint64_t hash);
+  void commitSome(size_t first, size_t count, absl::FunctionRef<void(size_t)> onNewKey);
+  void append(Node& node, Change change);
   void grow();
-  void* allocate(size_t bytes);
+  void* allocate(std::span<std::byte>& unused, size_t bytes);
 
   const uint64_t base_;
   std::atomic<const Table*> table_;
@@ -58,7 +75,10 @@ class Memstore {
   std::vector<std::unique_ptr<Table>> tables_;
   size_t keyCount_ = 0;
   std::vector<std::unique_ptr<std::byte[]>> arena_;
-  std::span<std::byte> unused_;
+  std::span<std::byte> forNodes_;  // Apart from the chunks, so that they share cache lines and pages.
+  std::span<std::byte> forChunks_;
+  std::vector<Staged> staged_;
+  std::vector<char> stagedKeys_;
 };
 
 }  // namespace lemon

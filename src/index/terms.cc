@@ -34,9 +34,9 @@ bool readElement(json::value element, std::optional<std::string_view>& text) {
 const std::vector<CellTerm>& TermExtractor::extract(const IndexRule& rule, std::string_view value) {
   terms_.clear();
   if (rule.extractor == Extractor::kNone) return terms_;
-  terms_.push_back({TermKind::kExists, {}});
+  terms_.emplace_back(TermKind::kExists);
   if (value.size() == 5 && absl::EqualsIgnoreCase({value.data(), value.size()}, "false")) {
-    terms_.push_back({TermKind::kFalse, {}});
+    terms_.emplace_back(TermKind::kFalse);
   }
   if (rule.extractor == Extractor::kName) return terms_;
 
@@ -47,7 +47,7 @@ const std::vector<CellTerm>& TermExtractor::extract(const IndexRule& rule, std::
     if (rule.extractor == Extractor::kList) {
       addListItems(value, rule.separator);
     } else {
-      terms_.push_back({TermKind::kValue, value});
+      terms_.emplace_back(TermKind::kValue, value);
     }
   }
   if (rule.foldCase) {

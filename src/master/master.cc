@@ -63,7 +63,7 @@ absl::Status Master::createTable(TableSchema schema, const TableLayout& layout) 
   }
   LEMON_RETURN_IF_ERROR(save(record));
 
-  const absl::Status created = server_.queryThreads().forEach(plan.size(), [&](size_t i) {
+  const absl::Status created = server_.workers().forEach(plan.size(), [&](size_t i) {
     const wire::TableRecord::Shard& shard = record.shards(static_cast<int>(i));
     wire::ShardDescriptor descriptor;
     descriptor.set_id(shard.id());

@@ -44,7 +44,7 @@ struct PendingWrite {
   std::vector<PendingRow> rows;  // In key order, in which RocksDB reads and inserts fastest.
   std::vector<uint32_t> rowOfMutation;
 
-  absl::Status load(std::string_view batch, const StoreReader& reader) {
+  absl::Status load(std::string_view batch, const StoreReader& reader, ThreadPool& pool) {
     for (ByteReader bytes(batch); !bytes.empty();) {
       mutations.push_back(PackedMutation::read(bytes));
       if (!bytes.ok()) return dataLoss("a logged write is damaged");
@@ -58,10 +58,16 @@ struct PendingWrite {
       if (keys.empty() || keys.back() != mutations[i].key) keys.push_back(mutations[i].key);
       rowOfMutation[i] = keys.size() - 1;
     }
-    rows.reserve(keys.size());
-    return EntityStore::get(reader, keys, Caching::kFill, [&](RowId id, const KeyedRow& stored) {
-      rows.push_back({stored.key, id, std::string(stored.row), !stored.row.empty()});
-      return true;
+    // Reading rows from their files is most of an update's work, and the one part that threads can share.
+    constexpr size_t kRowsPerTask = 128;
+    rows.resize(keys.size());
+    return pool.forEach((keys.size() + kRowsPerTask - 1) / kRowsPerTask, [&](size_t task) {
+      size_t next = task * kRowsPerTask;
+      const auto some = std::span(keys).subspan(next, std::min(kRowsPerTask, keys.size() - next));
+      return EntityStore::get(reader, some, Caching::kFill, [&](RowId id, const KeyedRow& stored) {
+        rows[next++] = {stored.key, id, std::string(stored.row), !stored.row.empty()};
+        return true;
+      });
     });
   }
 
@@ -96,7 +102,7 @@ struct PendingWrite {
 absl::Status EntityStore::apply(std::string_view mutations, int64_t now, uint64_t position,
                                 const StoreReader& latest, RowCounters& counters, Batch& batch) {
   PendingWrite write;
-  LEMON_RETURN_IF_ERROR(write.load(mutations, latest));
+  LEMON_RETURN_IF_ERROR(write.load(mutations, latest, pool_));
   LEMON_RETURN_IF_ERROR(write.checkRowSizes());
 
   KeyRunWriter keyRuns;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/cache.h"
+#include "base/thread_pool.h"
 #include "model/mutation.h"
 #include "region/region_observer.h"
 #include "region/store.h"
@@ -30,8 +31,8 @@ class EntityStore {
   using RowVisitor = absl::FunctionRef<bool(RowId id, const KeyedRow& row)>;
   using ListedRowVisitor = absl::FunctionRef<bool(std::string_view listedRow)>;
 
-  EntityStore(RowCache& cache, std::vector<RegionObserver*> observers)
-      : cache_(cache), observers_(std::move(observers)) {}
+  EntityStore(RowCache& cache, ThreadPool& pool, std::vector<RegionObserver*> observers)
+      : cache_(cache), pool_(pool), observers_(std::move(observers)) {}
 
   // Adds to `batch` what checked mutations change, in their order, and runs the hooks. OutOfRange means that
   // they are refused and nothing has happened; after any other failure the shard must stop applying.
@@ -54,6 +55,7 @@ class EntityStore {
   std::atomic<uint64_t>& lastChangeNear(RowId id) const { return lastChanges_[id % lastChanges_.size()]; }
 
   RowCache& cache_;
+  ThreadPool& pool_;
   const uint64_t cacheOwner_ = newCacheOwner();
   const std::vector<RegionObserver*> observers_;
   RowEditor editor_;

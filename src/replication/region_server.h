@@ -36,7 +36,7 @@ class RegionServer {
   void beginClosing();
   absl::Status flushAll();
 
-  ThreadPool& queryThreads() { return context_.resources.queryThreads; }
+  ThreadPool& workers() { return context_.resources.workers; }
 
  private:
   struct Hosted {

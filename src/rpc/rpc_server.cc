@@ -1,6 +1,6 @@
 #include "rpc/rpc_server.h"
 
-#include <grpc/health/v1/health.pb.h>
+#include <grpc/health/v1/health.grpc.pb.h>
 #include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
@@ -112,6 +112,26 @@ class Service final : public wire::Lemon::Service {
   Gate& gate_;
 };
 
+// gRPC's own health service starts threads that poll every connection, which costs each call a thread switch.
+class Health final : public grpc::health::v1::Health::Service {
+ public:
+  using Response = grpc::health::v1::HealthCheckResponse;
+
+  explicit Health(Gate& gate) : gate_(gate) {}
+
+  grpc::Status Check(grpc::ServerContext* /*context*/, const grpc::health::v1::HealthCheckRequest* request,
+                     Response* response) override {
+    if (!request->service().empty() && request->service() != wire::Lemon::service_full_name()) {
+      return {grpc::StatusCode::NOT_FOUND, "no such service"};
+    }
+    response->set_status(gate_.enter() != nullptr ? Response::SERVING : Response::NOT_SERVING);
+    return grpc::Status::OK;
+  }
+
+ private:
+  Gate& gate_;
+};
+
 std::string joinAddress(const std::string& host, int port) {
   const bool isBareIpv6 = host.find(':') != std::string::npos && !host.starts_with('[');
   return isBareIpv6 ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
@@ -124,6 +144,7 @@ struct RpcServer::State {
 
   Gate gate;
   Service service;
+  Health health{gate};
   std::unique_ptr<grpc::Server> server;
 };
 
@@ -132,8 +153,6 @@ RpcServer::RpcServer() = default;
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::start(const std::string& host, uint16_t port,
                                                             Coordinator& coordinator) {
   gpr_set_log_function([](gpr_log_func_args* line) { spdlog::debug("gRPC: {}", line->message); });
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for reflection to describe.
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
   std::unique_ptr<RpcServer> result(new RpcServer);
@@ -147,6 +166,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::start(const std::string& h
   // A little more than the limit, so that the coordinator is the one to name it.
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes + (1 << 20));
   builder.RegisterService(&result->state_->service);
+  builder.RegisterService(&result->state_->health);
   result->state_->server = builder.BuildAndStart();
   if (result->state_->server == nullptr) {
     return unavailable("cannot listen on {}: the port is in use, or the address is not this machine's",
@@ -158,7 +178,6 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::start(const std::string& h
 
 RpcServer::~RpcServer() {
   if (state_->server == nullptr) return;
-  state_->server->GetHealthCheckService()->Shutdown();
   state_->gate.close(std::chrono::seconds(5));
   // What is left is idle streams.
   state_->server->Shutdown(std::chrono::system_clock::now());

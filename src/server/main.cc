@@ -14,7 +14,7 @@
 
 // Gives freed memory back while the server is idle too.
 extern "C" const char* const malloc_conf;  // NOLINT(readability-identifier-naming): jemalloc's name.
-const char* const malloc_conf = "background_thread:true,max_background_threads:1";
+const char* const malloc_conf = "background_thread:true,max_background_threads:1,thp:always";
 
 namespace lemon {
 namespace {

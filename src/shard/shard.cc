@@ -30,7 +30,7 @@ Shard::Shard(std::unique_ptr<Store> store, const wire::ShardDescriptor& descript
     : resources_(resources),
       store_(std::move(store)),
       index_(fromWire(descriptor.schema().schema()).rules, resources.postings, resources.fields),
-      entities_(resources.rows, {&index_}),
+      entities_(resources.rows, resources.workers, {&index_}),
       applier_(*store_, entities_, descriptor) {}
 
 std::vector<absl::Status> Shard::apply(std::span<const wire::LogEntry> entries) {
@@ -58,7 +58,7 @@ void Shard::publish() {
   const AppliedState& state = applier_.state();
   auto view = std::make_shared<const ShardView>(
       index_.view(store_->snapshot(), state.position, state.counters.nextId), entities_, state.counters.rows,
-      resources_.queryThreads);
+      resources_.workers);
   memoryBytes_ = index_.memoryBytes() + applier_.bytesWritten() - bytesFlushed_;
   const std::lock_guard lock(viewMutex_);
   view_.swap(view);

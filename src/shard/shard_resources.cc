@@ -10,6 +10,6 @@ ShardResources::ShardResources(size_t memoryBytes, rocksdb::Env* fileSystem, Wal
       rows(memoryBytes / 100 * 28),
       postings(memoryBytes / 100 * 22),
       fields(memoryBytes / 100),
-      queryThreads(std::max(1U, std::thread::hardware_concurrency())) {}
+      workers(std::max(1U, std::thread::hardware_concurrency())) {}
 
 }  // namespace lemon

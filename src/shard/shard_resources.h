@@ -20,7 +20,7 @@ struct ShardResources {
   RowCache rows;
   PostingCache postings;
   FieldCache fields;
-  ThreadPool queryThreads;
+  ThreadPool workers;  // One a core, for large jobs to spread over.
 };
 
 }  // namespace lemon

@@ -1,20 +1,24 @@
-set(proto_root ${PROJECT_SOURCE_DIR}/proto)
-set(generated_root ${PROJECT_BINARY_DIR}/generated)
-file(MAKE_DIRECTORY ${generated_root})
+set(LEMON_GENERATED ${PROJECT_BINARY_DIR}/generated CACHE INTERNAL "")
+file(MAKE_DIRECTORY ${LEMON_GENERATED})
 
-set(protos lemon/api.proto lemon/storage.proto)
-set(services lemon/api.proto)
-list(TRANSFORM protos REPLACE "(.*)\\.proto" "${generated_root}/\\1.pb.cc" OUTPUT_VARIABLE message_sources)
-list(TRANSFORM services REPLACE "(.*)\\.proto" "${generated_root}/\\1.grpc.pb.cc" OUTPUT_VARIABLE service_sources)
-list(TRANSFORM protos PREPEND ${proto_root}/ OUTPUT_VARIABLE proto_paths)
-add_custom_command(
-  OUTPUT ${message_sources} ${service_sources}
-  COMMAND protobuf::protoc -I . --cpp_out ${generated_root} ${protos}
-  COMMAND protobuf::protoc -I . --grpc_out ${generated_root}
-          --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> ${services}
-  WORKING_DIRECTORY ${proto_root}
-  DEPENDS ${proto_paths})
+# Compiles .proto files below ROOT, and sets `sources` to the results.
+function(lemon_generate sources)
+  cmake_parse_arguments(ARG "" ROOT "MESSAGES;SERVICES" ${ARGN})
+  set(protos ${ARG_MESSAGES} ${ARG_SERVICES})
+  list(TRANSFORM protos REPLACE "(.*)\\.proto" "${LEMON_GENERATED}/\\1.pb.cc" OUTPUT_VARIABLE messages)
+  list(TRANSFORM ARG_SERVICES REPLACE "(.*)\\.proto" "${LEMON_GENERATED}/\\1.grpc.pb.cc" OUTPUT_VARIABLE services)
+  list(TRANSFORM protos PREPEND ${ARG_ROOT}/ OUTPUT_VARIABLE paths)
+  add_custom_command(
+    OUTPUT ${messages} ${services}
+    COMMAND protobuf::protoc -I . --cpp_out ${LEMON_GENERATED} ${protos}
+    COMMAND protobuf::protoc -I . --grpc_out ${LEMON_GENERATED}
+            --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> ${ARG_SERVICES}
+    WORKING_DIRECTORY ${ARG_ROOT}
+    DEPENDS ${paths})
+  set(${sources} ${messages} ${services} PARENT_SCOPE)
+endfunction()
 
-lemon_library(wire convert.cc ${message_sources} ${service_sources})
-target_include_directories(lemon_wire SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_root}>)
+lemon_generate(generated ROOT ${PROJECT_SOURCE_DIR}/proto MESSAGES lemon/storage.proto SERVICES lemon/api.proto)
+lemon_library(wire convert.cc ${generated})
+target_include_directories(lemon_wire SYSTEM PUBLIC $<BUILD_INTERFACE:${LEMON_GENERATED}>)
 target_link_libraries(lemon_wire PUBLIC lemon_model protobuf::libprotobuf gRPC::grpc++)

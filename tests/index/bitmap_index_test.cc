@@ -22,7 +22,7 @@ class BitmapIndexTest : public testing::Test {
     store.reset();
     store = must(Store::open(folder.path(), mode, environment, std::make_shared<PostingMerger>()));
     index = std::make_unique<BitmapIndex>(std::vector<IndexRule>(), postings, fields);
-    entities = std::make_unique<EntityStore>(rows, std::vector<RegionObserver*>{index.get()});
+    entities = std::make_unique<EntityStore>(rows, pool, std::vector<RegionObserver*>{index.get()});
     must(index->postOpen(store->latest(), position));
   }
 
@@ -69,6 +69,7 @@ class BitmapIndexTest : public testing::Test {
 
   TempDir folder;
   StoreEnvironment environment{8 << 20, 8 << 20, nullptr};
+  ThreadPool pool{2};
   RowCache rows{8 << 20};
   PostingCache postings{8 << 20};
   FieldCache fields{1 << 20};

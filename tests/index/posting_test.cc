@@ -95,8 +95,9 @@ TEST(Memstore, AReaderSeesExactlyTheChangesUpToItsPosition) {
   std::atomic<uint64_t> published = 0;
   const std::jthread writer([&] {
     for (uint64_t position = 1; position <= kLast; ++position) {
-      memstore.add("hot", {position, static_cast<Offset>(position), false});
-      memstore.add(std::to_string(position), {position, 0, true});
+      memstore.add("hot", Change(position, static_cast<Offset>(position), false));
+      memstore.add(std::to_string(position), Change(position, 0, true));
+      memstore.commit();
       published = position;
     }
   });
