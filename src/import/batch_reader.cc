@@ -53,26 +53,19 @@ absl::Status BatchReader::read(const BatchLimits& firstBatch, Sink sink) {
   limits_ = firstBatch;
   sink_ = std::move(sink);
   absl::Status status = readRows();
-  // With nothing sent yet, the rows that lack the key can still be refused.
-  if (!packer_.metLateKey() || handedOver_) handOver(false);
+  if (status.code() != misreadSoFar.code || handedOver_) handOver(false);
   return status;
 }
 
 absl::Status BatchReader::readRows() {
   InputRow row;
-  for (uint64_t firstLine = 0; sinkIsOpen_;) {
+  while (sinkIsOpen_) {
     const absl::StatusOr<bool> isRow = rows_->next(*lines_, row);
     position_.nextLine = row.line;
     if (absl::IsCancelled(isRow.status())) return isRow.status();
     if (!isRow.ok()) return atLine(isRow.status(), *lines_, row.line);
     if (!*isRow) return absl::OkStatus();
-    if (firstLine == 0) firstLine = row.line;
-
-    const absl::Status status = add(row);
-    if (status.ok()) continue;
-    if (!packer_.metLateKey() || handedOver_) return atLine(status, *lines_, row.line);
-    return atLine(invalidArgument("the row lacks its key, \"{}\", which line {} has", kKeyName, row.line),
-                  *lines_, firstLine);
+    if (const absl::Status status = add(row); !status.ok()) return atLine(status, *lines_, row.line);
   }
   return absl::CancelledError("interrupted");
 }

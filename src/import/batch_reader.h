@@ -63,6 +63,7 @@ class BatchReader {
   std::vector<std::string> sampleKeys(size_t count);
 
   // Hands over every row before the end or the failure. The last batch ends at that place.
+  // There is no batch at all if the first turns out to be misread.
   absl::Status read(const BatchLimits& firstBatch, Sink sink);
 
  private:

@@ -203,7 +203,7 @@ class CsvReader final : public RowReader {
     if (!line.starts_with('{') && outsideQuotes(line).find_first_of(kDelimiters) == std::string::npos) {
       return absl::OkStatus();
     }
-    return invalidArgument(
+    return misreadSoFar(
         "the header is the one column {}, but this line looks like several. {}; otherwise give --delimiter",
         quotedBriefly(names_.front()), kTitleAdvice);
   }

@@ -9,7 +9,6 @@ namespace lemon {
 
 RowPacker::RowPacker(const InputOptions& options, std::vector<std::string> families)
     : keyName_(options.keyName()),
-      seedWasGiven_(options.keySeed.has_value()),
       keyColumn_(options.keyColumn),
       keySeed_(options.keySeed),
       columns_(std::move(families)) {}
@@ -31,6 +30,7 @@ absl::StatusOr<bool> RowPacker::pack(const InputRow& row, std::string& batch) {
     hasNull |= field.isNull;
   }
 
+  if (!keyColumn_ && !keySeed_) LEMON_RETURN_IF_ERROR(chooseKeySource(row, keyField != nullptr));
   LEMON_ASSIGN_OR_RETURN(const std::string_view key, keyOf(keyField, row.line));
   // A row under a made-up key is new, so it has no cell to delete.
   if (!hasValue && (!hasNull || keySeed_)) return false;
@@ -39,19 +39,30 @@ absl::StatusOr<bool> RowPacker::pack(const InputRow& row, std::string& batch) {
   return true;
 }
 
-absl::StatusOr<std::string_view> RowPacker::keyOf(const InputField* field, uint64_t line) {
-  if (!keyColumn_ && !keySeed_) {
-    if (field != nullptr) {
-      keyColumn_ = keyName_;
-    } else {
-      keySeed_ = randomNumber();
-    }
+absl::Status RowPacker::chooseKeySource(const InputRow& firstRow, bool hasKey) {
+  if (hasKey) {
+    keyColumn_ = keyName_;
+    return absl::OkStatus();
   }
+  for (const InputField& field : firstRow.fields) {
+    if (foldCase(field.name) != kKeyName) continue;
+    return invalidArgument("the row has {0}, not {1}: if that is its key, give --key {0}",
+                           quotedBriefly(field.name), quotedBriefly(kKeyName));
+  }
+  keySeed_ = randomNumber();
+  firstKeylessLine_ = firstRow.line;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string_view> RowPacker::keyOf(const InputField* field, uint64_t line) {
   if (keySeed_) {
     if (field == nullptr) return makeUpKey(line);
-    metLateKey_ = !seedWasGiven_;
-    return invalidArgument("the row has {}, but the keys of earlier rows were made up: all or none need it",
-                           quotedBriefly(keyName_));
+    if (firstKeylessLine_ == 0) {
+      return invalidArgument("the row has {}, but --key-seed is for rows with no key",
+                             quotedBriefly(keyName_));
+    }
+    return misreadSoFar("the row has {}, but line {} lacks it: all rows need a key, or none",
+                        quotedBriefly(keyName_), firstKeylessLine_);
   }
   if (field == nullptr) return invalidArgument("the row lacks its key, {}", quotedBriefly(keyName_));
   if (field->isNull || field->value.empty()) {

@@ -26,21 +26,18 @@ class RowPacker {
   const std::optional<std::string>& keyColumn() const { return keyColumn_; }
   std::optional<uint64_t> keySeed() const { return keySeed_; }
 
-  // Whether pack() failed at a row with `_key`, after rows whose keys it made up of its own accord.
-  bool metLateKey() const { return metLateKey_; }
-
   const std::string& strayFamilyName() const { return columns_.strayFamilyName(); }
 
  private:
+  absl::Status chooseKeySource(const InputRow& firstRow, bool hasKey);
   // `field` is the row's key field, or null.
   absl::StatusOr<std::string_view> keyOf(const InputField* field, uint64_t line);
   std::string_view makeUpKey(uint64_t line);
 
   const std::string keyName_;
-  const bool seedWasGiven_;
   std::optional<std::string> keyColumn_;
   std::optional<uint64_t> keySeed_;
-  bool metLateKey_ = false;
+  uint64_t firstKeylessLine_ = 0;  // If that row is why keys are made up.
   std::array<char, 20> madeUpKey_{};
   ColumnOrder columns_;
   MutationBuilder builder_;

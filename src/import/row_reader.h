@@ -35,6 +35,9 @@ struct InputRow {
   std::vector<InputField> fields;
 };
 
+// A failure which shows that the rows before it were misread too. If none is sent yet, none will be.
+inline constexpr ErrorMaker misreadSoFar{absl::StatusCode::kFailedPrecondition};
+
 // One file format.
 class RowReader {
  public:

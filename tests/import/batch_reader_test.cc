@@ -39,12 +39,16 @@ TEST(Keys, ARowThatLacksTheKeyOfTheOthersIsRefused) {
               HasSubstr("line 1: the row's key, \"_key\", is null"));
 
   const Reading early = readText("{\"a\":1}\n{\"_key\":1,\"a\":2}");
-  EXPECT_THAT(early.error, HasSubstr("line 1: the row lacks its key, \"_key\", which line 2 has"));
+  EXPECT_THAT(early.error, HasSubstr("line 2: the row has \"_key\", but line 1 lacks it"));
   EXPECT_THAT(early.rows, IsEmpty());
 
   const Reading late = readText(repeated("{\"a\":1}\n", 50'000) + "{\"_key\":1,\"a\":2}");
   EXPECT_THAT(late.error, HasSubstr("line 50001: the row has \"_key\", but"));
   EXPECT_EQ(late.rows.size(), 50'000);
+}
+
+TEST(Keys, AKeyInAnotherLetterCaseIsNotTakenForNone) {
+  EXPECT_THAT(readText("_KEY,a\n1,2\n").error, HasSubstr("give --key \"_KEY\""));
 }
 
 TEST(Keys, MadeUpOnesDifferBetweenImportsAndRepeatWithTheSeed) {

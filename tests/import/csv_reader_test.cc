@@ -68,6 +68,12 @@ TEST(Csv, WhatCouldBeMisreadIsRefused) {
   for (const auto& [text, message] : cases) EXPECT_THAT(readText(text).error, HasSubstr(message));
 }
 
+TEST(Csv, TheLinesOfALongTitleAreNoRows) {
+  const Reading reading = readText("# Sales\n# Exported in 2024\na,b\n1,2\n");
+  EXPECT_THAT(reading.error, HasSubstr("line 3: the header is the one column \"# Sales\""));
+  EXPECT_EQ(reading.batches, 0);
+}
+
 TEST(Csv, AMissingKeyColumnIsRefusedAtTheHeader) {
   EXPECT_THAT(readText("ID,a\n1,2\n", {.keyColumn = "id"}).error,
               HasSubstr("line 1: the header has no key column \"id\"; it has \"ID, a\""));
