@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -17,6 +18,17 @@ Command allCommands() {
                           deleteCommand(), scanCommand(), importCommand(), countCommand(), queryCommand(),
                           explainCommand(), benchCommand()}};
 }
+
+// The next file opened would take the number of a closed standard stream. Its stand-in fails every read or
+// write.
+void reserveStandardStreams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
+// Libraries open descriptors as they load, which is before main().
+[[gnu::section(".preinit_array"), gnu::used]] void (*const kBeforeLibraries)() = reserveStandardStreams;
 
 void run(std::span<char* const> words) {
   Output output(STDOUT_FILENO);

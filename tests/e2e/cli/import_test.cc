@@ -134,6 +134,7 @@ TEST_F(Import, AFileWithNothingToReadLeavesNoTable) {
               AllOf(HasSubstr("line 1"), HasSubstr("Stored 0 rows")));
   EXPECT_THAT(failure(1, {"import", "t", folder / "missing"}), HasSubstr("No such file"));
   EXPECT_THAT(failure(1, {"import", "t", folder.path()}), HasSubstr("Is a directory"));
+  EXPECT_THAT(shell("lemon import t - <&-").err, HasSubstr("cannot read standard input"));
   EXPECT_FALSE(admin().tableExists("t"));
 }
 
