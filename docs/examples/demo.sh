@@ -63,8 +63,8 @@ count "How many programs use OpenSSL or GnuTLS, outside the network sections?" \
   'Tag:role::program AND Depends:(libssl3 OR libgnutls30) AND NOT Section:(net OR web OR mail)'
 page "Games for the terminal" \
   'Section:games AND Tag:(interface::text-mode OR uitoolkit::ncurses) AND NOT Tag:interface::x11'
-page "Editors that need neither GTK nor Qt" \
-  'Section:editors AND Tag:use::editing AND NOT Depends:(libgtk-3-0 OR libgtk2.0-0 OR libqt5core5a)'
+page "Mail programs written in Python or Perl" \
+  'Section:mail AND Tag:role::program AND Tag:(implemented-in::python OR implemented-in::perl)'
 ask "Change a row..." put packages bash Favourite=yes
 page "...and the very next query sees it." 'Favourite AND Priority:required'
 
