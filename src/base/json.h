@@ -68,7 +68,7 @@ inline simdjson::error_code readJsonText(simdjson::ondemand::value& value, int d
   }
   const char* end = nullptr;
   if (value.current_location().get(end) != simdjson::SUCCESS) return simdjson::TAPE_ERROR;
-  text = withoutTrailingSpace({token.data(), end});
+  text = withoutTrailingSpace({token.begin(), end});
   return simdjson::SUCCESS;
 }
 

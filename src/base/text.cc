@@ -8,6 +8,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
 #include <numeric>
 #include <vector>
 
@@ -67,10 +69,8 @@ std::string quotedBriefly(std::string_view text) {
 std::string formatBytes(uint64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
   constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  double size = static_cast<double>(bytes) / 1024;
-  size_t unit = 0;
-  for (; size >= 1024; size /= 1024) ++unit;
-  return fmt::format("{:.1f} {}", size, kUnits[unit]);
+  const int power = (63 - std::countl_zero(bytes)) / 10;
+  return fmt::format("{:.1f} {}", std::ldexp(bytes, -10 * power), kUnits[power - 1]);
 }
 
 size_t editDistance(std::string_view a, std::string_view b) {

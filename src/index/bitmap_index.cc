@@ -50,7 +50,7 @@ absl::StatusOr<PostingPointer> IndexView::posting(const std::string& key) const 
 
 // The store may already hold the frozen memstore's changes. Applying them again does no harm.
 absl::StatusOr<PostingPointer> IndexView::postingFrom(std::string_view key, std::string_view stored) const {
-  LEMON_ASSIGN_OR_RETURN(const PostingPointer flushed, Posting::decode(stored, active->base()));
+  LEMON_ASSIGN_OR_RETURN(PostingPointer flushed, Posting::decode(stored, active->base()));
   const std::vector<Change> changes = recentChanges(*this, key, 0);
   if (changes.empty()) return flushed;
   return flushed->patched(changes, std::max(active->base(), changes.back().position()));

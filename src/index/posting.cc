@@ -18,7 +18,7 @@ unsigned blockOf(const Change& change) { return change.offset() >> kBlockBits; }
 }  // namespace
 
 absl::StatusOr<PostingPointer> Posting::decode(std::string_view stored, uint64_t position) {
-  const auto posting = std::make_shared<Posting>();
+  auto posting = std::make_shared<Posting>();
   posting->position_ = position;
   if (stored.empty()) return posting;
   ByteReader reader(stored);
@@ -38,7 +38,7 @@ PostingPointer Posting::patched(std::span<const Change> changes, uint64_t positi
   std::vector<Change> byBlock(changes.size());
   for (const Change& change : changes) byBlock[next[blockOf(change)]++] = change;
 
-  const auto copy = std::make_shared<Posting>();
+  auto copy = std::make_shared<Posting>();
   copy->position_ = position;
   copy->lists_.reserve(lists_.size());
   Words scratch;

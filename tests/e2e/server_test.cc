@@ -162,7 +162,7 @@ TEST(Client, TriesEachAddressAndGivesUpOnAServerThatHangs) {
 TEST(Client, TheExampleBuildsAgainstAnInstalledCopyAndRuns) {
   const TempDir folder;
   const std::vector<std::vector<std::string>> commands = {
-      {"cmake", "--install", LEMON_BUILD_DIR "/src/client", "--prefix", folder / "prefix"},
+      {"cmake", "--install", std::string(LEMON_BUILD_DIR) + "/src/client", "--prefix", folder / "prefix"},
       {"cmake", "-S", LEMON_EXAMPLE_DIR, "-B", folder / "build", "-G", "Ninja", "-DCMAKE_CXX_STANDARD=17",
        "-DCMAKE_PREFIX_PATH=" + folder / "prefix"},
       {"cmake", "--build", folder / "build"}};
