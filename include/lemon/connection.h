@@ -9,8 +9,10 @@ namespace lemon {
 class Transport;
 
 struct ConnectionOptions {
-  // The longest that one call waits. Flushing, compacting and verifying a table have no limit.
+  // The longest that one call waits. Admin calls that work through a table's data have no limit.
   std::chrono::milliseconds timeout = std::chrono::seconds(60);
+  // Within that, how long a call keeps trying while a shard has no primary or too few copies in sync.
+  std::chrono::milliseconds retryFor = std::chrono::seconds(20);
 };
 
 // The way to a server. It connects at the first call, and again after a break. Safe to share across threads.

@@ -55,12 +55,23 @@ struct TableLayout {
   // The first key of each region but the first. Without them, regions divide the keys that begin with
   // letters and digits evenly.
   std::vector<std::string> splitKeys;
+  // Copies of each shard. 0 means as many as there are region servers, up to three.
+  uint32_t replicas = 0;
 };
 
 // The keys from `start` up to, but without, `end`. An empty `end` is no bound.
 struct KeyRange {
   std::string start;
   std::string end;
+};
+
+struct ReplicaInfo {
+  std::string server;  // HOST:PORT.
+  bool isPrimary = false;
+  bool isInSync = false;
+  bool answers = false;  // If not, the numbers are unknown.
+  uint64_t lag = 0;      // Log entries that the primary has and this copy lacks.
+  uint64_t diskBytes = 0;
 };
 
 struct ShardInfo {
@@ -71,16 +82,29 @@ struct ShardInfo {
   uint64_t rows = 0;
   uint64_t diskBytes = 0;
   std::string problem;  // Why it does not serve reads and writes. Empty when it does.
+  uint64_t epoch = 0;   // Rises with each new primary.
+  std::vector<ReplicaInfo> replicas;
 };
 
 struct TableDescription {
   TableSchema schema;
   std::vector<ShardInfo> shards;  // In key order.
+  uint32_t replicas = 0;          // As in TableLayout.
+};
+
+struct ServerInfo {
+  std::string address;
+  bool holdsShards = false;
+  bool coordinates = false;
+  bool isMaster = false;
+  bool isLive = false;
+  bool isDraining = false;
 };
 
 struct ServerStatus {
   std::string version;
   std::vector<TableDescription> tables;  // By name.
+  std::vector<ServerInfo> servers;       // By address.
 };
 
 }  // namespace lemon
