@@ -24,6 +24,7 @@ inline constexpr ErrorMaker notFound{absl::StatusCode::kNotFound};
 inline constexpr ErrorMaker alreadyExists{absl::StatusCode::kAlreadyExists};
 inline constexpr ErrorMaker limitExceeded{absl::StatusCode::kOutOfRange};
 inline constexpr ErrorMaker unsupported{absl::StatusCode::kUnimplemented};
+inline constexpr ErrorMaker aborted{absl::StatusCode::kAborted};
 inline constexpr ErrorMaker unavailable{absl::StatusCode::kUnavailable};
 inline constexpr ErrorMaker deadlineExceeded{absl::StatusCode::kDeadlineExceeded};
 inline constexpr ErrorMaker dataLoss{absl::StatusCode::kDataLoss};

@@ -1,16 +1,15 @@
 #pragma once
 
-#include <absl/functional/function_ref.h>
-
 #include <cstdint>
-#include <map>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <span>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "base/status.h"
+#include "log/log_file.h"
 #include "log/log_record.h"
 
 namespace rocksdb {
@@ -51,19 +50,46 @@ class Log {
   uint64_t diskBytes() const;
 
  private:
-  Log(rocksdb::Env& env, std::string folder, uint64_t position);
+  struct File {
+    uint64_t number;  // Its name. Later files have higher ones.
+    uint64_t base;    // The position before its first entry.
+    uint64_t bytes;
+    std::vector<LogExtent> entries;
 
-  std::string pathOf(uint64_t firstPosition) const;
-  absl::Status replayFile(uint64_t firstPosition, uint64_t end, Replay replay);
+    uint64_t last() const { return base + entries.size(); }
+  };
+
+  Log(rocksdb::Env& env, std::string folder, LogPoint base);
+
+  std::string pathOf(uint64_t number) const;
+  absl::Status load(LogPoint applied);
+  absl::Status remove(uint64_t number);
   absl::Status startFile();
-  absl::Status writeFrame(uint64_t epoch, std::span<const std::string> payloads);
+  absl::Status writeFrame(std::span<const LogRecord> records);
+  // Appends the entries at `extents`, of which the first is at `position`.
+  absl::Status readFile(uint64_t number, uint64_t position, std::span<const LogExtent> extents,
+                        std::vector<LogRecord>& records) const;
+
+  // These need mutex_, and change nothing on disk.
+  uint64_t lastPosition() const;
+  LogPoint pointAt(uint64_t position) const;
+  absl::Status checkFollows(std::span<const LogRecord> records) const;
+  void addEntry(uint64_t epoch, LogExtent extent);
+  void cutAfter(uint64_t position);
+  void restartAt(LogPoint base);
 
   rocksdb::Env& env_;
   const std::string folder_;
-  mutable std::mutex mutex_;  // Guards the rest.
-  uint64_t lastPosition_;
-  std::map<uint64_t, uint64_t> fileBytes_;       // By first position.
-  std::unique_ptr<rocksdb::WritableFile> file_;  // The last of them, or null if the next append starts one.
+
+  // Lock order: trimMutex_, mutex_.
+  std::mutex trimMutex_;
+  mutable std::mutex mutex_;  // Guards the rest. While isWriting_, the last two are the writer's alone.
+  std::deque<File> files_;
+  std::vector<LogPoint> epochStarts_;
+  std::vector<uint64_t> obsolete_;  // Files that are no part of the log, and may still be on disk.
+  bool isWriting_ = false;
+  uint64_t nextNumber_ = 1;
+  std::unique_ptr<rocksdb::WritableFile> tail_;  // The last file, or null if the next write starts one.
 };
 
 }  // namespace lemon

@@ -3,15 +3,19 @@
 #include <lemon/storage.pb.h>
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 
+#include "log/log_record.h"
 #include "region/entity_store.h"
 #include "region/store.h"
+#include "shard/shard_view.h"
 
 namespace lemon {
 
 // Where a shard stands in its log. It is stored with every entry's changes.
 struct AppliedState {
-  uint64_t position = 0;
+  LogPoint point;
   int64_t timestamp = 0;  // The latest given out, so that a clock that steps back never hides a write.
   RowCounters counters;
 };
@@ -20,34 +24,43 @@ struct AppliedState {
 // the same IDs. For one thread at a time.
 class Applier {
  public:
-  // Writes what an empty shard holds.
-  static absl::Status initialize(Store& store, const wire::ShardDescriptor& descriptor);
+  // Makes one child of a split from the store as it is, which lacks only the Split entry.
+  using ChildMaker = std::function<absl::Status(const wire::ShardDescriptor& child, const AppliedState& state)>;
+
+  // Makes the store that shard's, in that state, durably.
+  static absl::Status initialize(Store& store, const wire::ShardDescriptor& descriptor, const AppliedState& state);
   // Refuses a store of a newer format.
   static absl::StatusOr<wire::ShardDescriptor> readDescriptor(const Store& store);
 
-  Applier(Store& store, EntityStore& entities, wire::ShardDescriptor descriptor)
-      : store_(store), entities_(entities), descriptor_(std::move(descriptor)) {}
+  Applier(Store& store, EntityStore& entities, wire::ShardDescriptor descriptor, ChildMaker makeChild);
 
   absl::Status loadState();
 
   // Applies the entry after the last. A refused entry changes nothing, and `outcome` says why.
   // After a failure of this call itself, nothing more may be applied.
-  absl::Status apply(const wire::LogEntry& entry, absl::Status& outcome);
+  absl::Status apply(LogPoint point, const wire::LogEntry& entry, absl::Status& outcome);
 
   // Forgets the writers that have been silent for so long that none of their requests can come again.
   absl::Status forgetOldWriters();
 
   const AppliedState& state() const { return state_; }
-  const wire::ShardDescriptor& descriptor() const { return descriptor_; }
+  const std::shared_ptr<const ShardIdentity>& identity() const { return identity_; }
   // An estimate of what the store's memtables have taken since the shard opened.
   uint64_t bytesWritten() const { return bytesWritten_; }
 
  private:
+  // It refuses with Aborted or OutOfRange. Any other error is a failure.
   absl::Status applyWrite(const wire::LogEntry::Write& write, Batch& batch);
+  absl::Status checkSplit(const wire::Split& split) const;
+  absl::Status checkNotEnded() const;
+  absl::Status applySplit(const wire::Split& split, Batch& batch);
+  void storeDescriptor(Batch& batch);
 
   Store& store_;
   EntityStore& entities_;
+  const ChildMaker makeChild_;
   wire::ShardDescriptor descriptor_;
+  std::shared_ptr<const ShardIdentity> identity_;  // The same, for views to share.
   AppliedState state_;
   uint64_t bytesWritten_ = 0;
 };

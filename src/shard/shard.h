@@ -1,8 +1,11 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <lemon/storage.pb.h>
 
 #include <atomic>
+#include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -16,20 +19,28 @@
 
 namespace lemon {
 
+// Gives a child of a split its place. It returns at once if the child exists. Otherwise it calls `build` with
+// a path that does not exist yet, in a folder that does, and then moves the durable store there into place.
+// It is called within Shard::apply(), and its error is the shard's failure().
+using SplitTarget = std::function<absl::Status(
+    uint64_t childId, absl::FunctionRef<absl::Status(const std::string& storeFolder)> build)>;
+
 // Entity regions and their index region in one store: the state that a log's entries add up to.
 // It knows nothing of the log itself. Thread-safe.
 class Shard {
  public:
   static absl::Status create(const std::string& folder, const wire::ShardDescriptor& descriptor,
                              const ShardResources& resources);
-  // The shard is as it was at its last flush. The owner applies the entries after view()->position().
-  static absl::StatusOr<std::unique_ptr<Shard>> open(const std::string& folder, ShardResources& resources);
+  // The shard is as it was at its last flush. The owner applies the entries after view()->point().
+  static absl::StatusOr<std::unique_ptr<Shard>> open(const std::string& folder, ShardResources& resources,
+                                                     SplitTarget target);
 
   // Applies the next entries, publishes a view with them, and returns each one's outcome.
-  std::vector<absl::Status> apply(std::span<const wire::LogEntry> entries);
+  std::vector<absl::Status> apply(std::span<const LogRecord> records);
 
   std::shared_ptr<const ShardView> view() const;
-  wire::ShardDescriptor descriptor() const;
+  // The view at the Mark entry with that token, once. Null before the entry, and from a minute after it.
+  std::shared_ptr<const ShardView> takeMarkedView(uint64_t token);
 
   // Why nothing can be applied any more. The last view stays right.
   absl::Status failure() const;
@@ -38,24 +49,51 @@ class Shard {
   absl::StatusOr<uint64_t> flush();
   // Merges what is flushed.
   absl::Status compact() { return store_->compact(closing_); }
-  absl::StatusOr<uint64_t> verify() const { return view()->verify(closing_); }
+  absl::StatusOr<Digest> verify(const ShardView& view) const { return view.verify(closing_); }
+
+  // Makes a copy that open() accepts, of flat files and hard links, in a folder that does not exist yet.
+  // Writes go on. The copy has reached at least the point returned. An ended shard refuses with Aborted.
+  absl::StatusOr<LogPoint> checkpoint(const std::string& folder);
+
+  // Whether the store still has traces of the rows that a split gave to another shard.
+  bool needsPurge() const { return needsPurge_; }
+  // Removes them and frees their space, while the shard serves. It takes long, and may be repeated.
+  absl::Status purge();
+
   // Makes long calls give up.
   void beginClosing() { closing_ = true; }
 
   // What a flush would free.
   size_t memoryBytes() const { return memoryBytes_; }
   uint64_t diskBytes() const { return store_->diskBytes(); }
+  // An estimate of the range's rows: compressed where they are flushed, and rough where they are not.
+  uint64_t bytesIn(const KeyRange& range) const;
+  // A key strictly inside the range that divides its rows about evenly. Empty if there are fewer than two.
+  absl::StatusOr<std::string> medianKey(const KeyRange& range) const { return view()->medianKey(range); }
 
  private:
-  Shard(std::unique_ptr<Store> store, const wire::ShardDescriptor& descriptor, ShardResources& resources);
+  struct MarkedView {
+    int64_t since;
+    std::shared_ptr<const ShardView> view;
+  };
 
-  // Both need applyMutex_.
+  Shard(std::unique_ptr<Store> store, const wire::ShardDescriptor& descriptor, ShardResources& resources,
+        SplitTarget target);
+
+  // Runs the step under applyMutex_, unless the shard has failed, and publishes a new view.
+  absl::Status betweenEntries(absl::FunctionRef<absl::Status()> step);
+
+  // These need applyMutex_.
+  IndexView indexView() const;
+  std::shared_ptr<const ShardView> makeView() const;
   void publish();
+  void mark(uint64_t token);
   void fail(const absl::Status& status);
 
   ShardResources& resources_;
   const std::unique_ptr<Store> store_;
   std::atomic<bool> closing_ = false;
+  std::atomic<bool> needsPurge_ = false;
   std::atomic<size_t> memoryBytes_ = 0;
 
   // Lock order: flushMutex_, applyMutex_, viewMutex_.
@@ -66,7 +104,8 @@ class Shard {
   Applier applier_;
   uint64_t bytesFlushed_ = 0;
 
-  mutable std::mutex viewMutex_;  // Guards the rest, which change only under applyMutex_ too.
+  mutable std::mutex viewMutex_;          // Guards the rest. The last two change only under applyMutex_ too.
+  std::map<uint64_t, MarkedView> marks_;  // By token.
   std::shared_ptr<const ShardView> view_;
   absl::Status failure_;
 };

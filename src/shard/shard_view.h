@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "index/bitmap_index.h"
+#include "index/verify.h"
+#include "log/log_record.h"
 #include "model/limits.h"
 #include "query/query.h"
 #include "region/entity_store.h"
@@ -45,21 +47,33 @@ struct ShardAnswer {
   std::vector<const FieldName*> unknownFields;
 };
 
+// What a shard is. It changes only by a log entry.
+struct ShardIdentity {
+  uint64_t id = 0;
+  uint64_t schemaVersion = 0;
+  TableSchema schema;
+  KeyRange range;
+  bool isEnded = false;  // It has split, and its children take the writes.
+};
+
 // A shard's rows and index as they were after one log entry. Every read uses one. Immutable and thread-safe.
 // Hold it only for a request, since compaction keeps what it sees; it must not outlive its shard.
 class ShardView {
  public:
-  ShardView(IndexView index, const EntityStore& entities, uint64_t rows, ThreadPool& pool)
-      : index_(std::move(index)), entities_(entities), rows_(rows), pool_(pool) {}
+  ShardView(IndexView index, const EntityStore& entities, std::shared_ptr<const ShardIdentity> identity,
+            uint64_t epoch, uint64_t rows, ThreadPool& pool)
+      : index_(std::move(index)), entities_(entities), identity_(std::move(identity)), epoch_(epoch), rows_(rows), pool_(pool) {}
 
-  uint64_t position() const { return index_.position; }
+  LogPoint point() const { return {index_.position, epoch_}; }
+  const std::shared_ptr<const ShardIdentity>& identity() const { return identity_; }
   uint64_t rowCount() const { return rows_; }
 
   // Adds a row for each key, with an empty key where it is missing, until the list is full.
   absl::Status get(std::span<const std::string_view> keys, const ColumnSelection& selection,
                    RowList& rows) const;
 
-  // Adds rows until the list has `limit` or is full. Returns the key to go on from, or none at the end.
+  // Adds rows until the list has `limit` or is full. Returns the key to go on from, or none at the end of
+  // the range or of the shard's own.
   absl::StatusOr<std::optional<std::string>> scan(const KeyRange& range, const ColumnSelection& selection,
                                                   uint64_t limit, RowList& rows) const;
 
@@ -72,13 +86,18 @@ class ShardView {
   absl::StatusOr<std::string> nearestField(const FieldName& field) const;
 
   // See verifyIndex().
-  absl::StatusOr<uint64_t> verify(const std::atomic<bool>& cancelled) const;
+  absl::StatusOr<Digest> verify(const std::atomic<bool>& cancelled) const;
+
+  // See Shard::medianKey().
+  absl::StatusOr<std::string> medianKey(const KeyRange& range) const;
 
  private:
   absl::Status fetch(std::span<const RowId> ids, const ColumnSelection& selection, RowList& rows) const;
 
   const IndexView index_;
   const EntityStore& entities_;
+  const std::shared_ptr<const ShardIdentity> identity_;
+  const uint64_t epoch_;
   const uint64_t rows_;
   ThreadPool& pool_;
 };
