@@ -1,2 +1,2 @@
-lemon_library(master master.cc table.cc)
-target_link_libraries(lemon_master PUBLIC lemon_replication lemon_metadata PRIVATE spdlog::spdlog)
+lemon_library(master placement.cc)
+target_link_libraries(lemon_master PUBLIC lemon_replication PRIVATE spdlog::spdlog)

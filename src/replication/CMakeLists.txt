@@ -1,2 +1,2 @@
-lemon_library(replication region_server.cc replica.cc)
-target_link_libraries(lemon_replication PUBLIC lemon_shard lemon_log PRIVATE spdlog::spdlog)
+lemon_library(replication peer.cc)
+target_link_libraries(lemon_replication PUBLIC lemon_shard lemon_log lemon_metadata PRIVATE spdlog::spdlog)

@@ -18,7 +18,8 @@ function(lemon_generate sources)
   set(${sources} ${messages} ${services} PARENT_SCOPE)
 endfunction()
 
-lemon_generate(generated ROOT ${PROJECT_SOURCE_DIR}/proto MESSAGES lemon/storage.proto SERVICES lemon/api.proto)
+lemon_generate(generated ROOT ${PROJECT_SOURCE_DIR}/proto MESSAGES lemon/storage.proto
+               SERVICES lemon/api.proto lemon/cluster.proto)
 lemon_library(wire convert.cc ${generated})
 target_include_directories(lemon_wire SYSTEM PUBLIC $<BUILD_INTERFACE:${LEMON_GENERATED}>)
 target_link_libraries(lemon_wire PUBLIC lemon_model protobuf::libprotobuf gRPC::grpc++)
