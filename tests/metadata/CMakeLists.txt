@@ -1,0 +1,1 @@
+lemon_test(metadata SOURCES metadata_store_test.cc LIBRARIES lemon_metadata RocksDB::rocksdb-shared)
