@@ -67,6 +67,8 @@ void BitmapIndex::cache(const std::string& key, const PostingPointer& posting, c
 
 absl::Status BitmapIndex::postOpen(const StoreReader& reader, uint64_t position) {
   active_ = std::make_shared<Memstore>(position);
+  LEMON_ASSIGN_OR_RETURN(const auto marker, reader.get(Space::kCoprocessor, kForeignIdsKey));
+  mayHaveForeignIds_ = marker.has_value();
   std::vector<RowId> ids;
   bool isWhole = true;
   LEMON_RETURN_IF_ERROR(

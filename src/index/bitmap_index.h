@@ -55,6 +55,8 @@ class BitmapIndex : public RegionObserver {
   IndexView view(StoreReader snapshot, uint64_t position, RowId nextId) const;
 
   const FieldCatalog& catalog() const { return catalog_; }
+  // Whether the store had any when it opened. Cached postings keep them after a purge. See foreign_ids.h.
+  bool mayHaveForeignIds() const { return mayHaveForeignIds_; }
 
  private:
   friend struct IndexView;
@@ -72,6 +74,7 @@ class BitmapIndex : public RegionObserver {
   PostingCache& postings_;
   const uint64_t cacheOwner_ = newCacheOwner();
   FieldCatalog catalog_;
+  bool mayHaveForeignIds_ = false;
   std::shared_ptr<Memstore> frozen_;
   std::shared_ptr<Memstore> active_;
 

@@ -12,6 +12,7 @@ namespace lemon {
 // Postings sort first, and by segment, so that a load's files do not overlap those of full segments.
 inline constexpr std::string_view kPostingPrefix = "P";
 inline constexpr std::string_view kCatalogPrefix = "c";
+inline constexpr std::string_view kForeignIdsKey = "f";
 inline constexpr std::string_view kJournalPrefix = "j";
 
 enum class TermKind : char {
@@ -38,6 +39,8 @@ class PostingKeyBuilder {
 
   // The key's term for people, much as a query spells it.
   static std::string describe(std::string_view key);
+  // The live rows of the key's segment.
+  static std::string_view liveRowsBeside(std::string_view key) { return key.substr(0, kTermStart); }
   static void setSegment(std::string& key, Segment segment);
 
  private:

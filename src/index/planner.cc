@@ -9,7 +9,7 @@
 namespace lemon {
 namespace {
 
-// A plan, or all live rows but the plan's. Only the root needs the live rows, and only if it is negated.
+// A plan, or all live rows but the plan's. Only the root needs the live rows.
 struct SignedPlan {
   Plan plan;
   bool isNegated = false;
@@ -52,6 +52,13 @@ class Conjunction {
  private:
   Plan all_{.kind = Plan::Kind::kAnd};
 };
+
+Plan amongLiveRows(SignedPlan plan) {
+  Conjunction conjunction;
+  conjunction.add({termPlan(PostingKeyBuilder(0).liveRows())});
+  conjunction.add(std::move(plan));
+  return std::move(conjunction).finish().plan;
+}
 
 absl::Status checkAnswerable(const Query& query, const IndexRule& rule) {
   if (rule.extractor == Extractor::kName && query.kind == Query::Kind::kEquals) {
@@ -134,11 +141,11 @@ class Planner {
 absl::StatusOr<Plan> planQuery(const Query& query, const IndexView& view,
                                std::vector<const FieldName*>& unknownFields) {
   LEMON_ASSIGN_OR_RETURN(SignedPlan root, Planner(view, unknownFields).build(query));
-  if (!root.isNegated) return std::move(root.plan);
-  Conjunction conjunction;
-  conjunction.add({termPlan(PostingKeyBuilder(0).liveRows())});
-  conjunction.add(std::move(root));
-  return std::move(conjunction).finish().plan;
+  return root.isNegated ? amongLiveRows(std::move(root)) : withoutForeignIds(std::move(root.plan), view);
+}
+
+Plan withoutForeignIds(Plan plan, const IndexView& view) {
+  return view.index->mayHaveForeignIds() ? amongLiveRows({std::move(plan)}) : std::move(plan);
 }
 
 }  // namespace lemon

@@ -28,4 +28,7 @@ struct Plan {
 absl::StatusOr<Plan> planQuery(const Query& query, const IndexView& view,
                                std::vector<const FieldName*>& unknownFields);
 
+// The plan without the foreign IDs that the view's postings may have. planQuery() has done this to its root.
+Plan withoutForeignIds(Plan plan, const IndexView& view);
+
 }  // namespace lemon

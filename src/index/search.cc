@@ -32,7 +32,7 @@ class Explainer {
     linesLeft_ -= shown;
     std::vector<std::pair<uint64_t, const Plan*>> counted;
     for (const Plan& part : parts.first(shown)) {
-      LEMON_ASSIGN_OR_RETURN(const uint64_t rows, countRows(part, view_, pool_));
+      LEMON_ASSIGN_OR_RETURN(const uint64_t rows, countRows(withoutForeignIds(part, view_), view_, pool_));
       counted.emplace_back(rows, &part);
     }
     std::ranges::stable_sort(counted, [&](const auto& a, const auto& b) {

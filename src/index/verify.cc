@@ -37,15 +37,26 @@ absl::StatusOr<Fingerprint> fingerprintPostings(const IndexView& view, const std
   Fingerprint fingerprint;
   std::vector<uint16_t> bits(kBlockIds);
   Words scratch;
+  Words liveScratch;
+  const auto addPosting = [&](std::string_view key, std::string_view stored) -> absl::Status {
+    LEMON_ASSIGN_OR_RETURN(const PostingPointer posting, view.postingFrom(key, stored));
+    PostingPointer live;
+    if (view.index->mayHaveForeignIds()) {
+      LEMON_ASSIGN_OR_RETURN(live, view.posting(std::string(PostingKeyBuilder::liveRowsBeside(key))));
+    }
+    for (unsigned block = 0; block < kBlocksPerSegment; ++block) {
+      if (posting->count(block) == 0) continue;
+      const Words* mask = live != nullptr ? &live->expand(block, liveScratch) : nullptr;
+      const uint32_t count = listBits(posting->expand(block, scratch), kBlockIds, bits.data());
+      for (const uint16_t bit : std::span(bits).first(count)) {
+        if (mask == nullptr || mask->test(bit)) fingerprint.add(key, block << kBlockBits | bit);
+      }
+    }
+    return absl::OkStatus();
+  };
   absl::Status status;
   const auto add = [&](std::string_view key, std::string_view stored) {
-    const absl::StatusOr<PostingPointer> posting = view.postingFrom(key, stored);
-    status.Update(posting.status());
-    for (unsigned block = 0; posting.ok() && block < kBlocksPerSegment; ++block) {
-      if ((*posting)->count(block) == 0) continue;
-      const uint32_t count = listBits((*posting)->expand(block, scratch), kBlockIds, bits.data());
-      for (const uint16_t bit : std::span(bits).first(count)) fingerprint.add(key, block << kBlockBits | bit);
-    }
+    status.Update(addPosting(key, stored));
   };
   LEMON_RETURN_IF_ERROR(view.reader.scan(Space::kCoprocessor, prefixRange(kPostingPrefix), Caching::kBypass,
                                          [&](std::string_view key, std::string_view stored) {
@@ -78,12 +89,14 @@ absl::StatusOr<Fingerprint> fingerprintKeyRuns(const IndexView& view, const std:
 
 }  // namespace
 
-absl::StatusOr<uint64_t> verifyIndex(const IndexView& view, const std::atomic<bool>& cancelled) {
+absl::StatusOr<Digest> verifyIndex(const IndexView& view, const std::atomic<bool>& cancelled) {
   Fingerprint rowKeys;
   Fingerprint rowTerms;
+  uint64_t hash = 0;
   LEMON_RETURN_IF_ERROR(
       EntityStore::scan(view.reader, {}, Caching::kBypass, [&](RowId id, const KeyedRow& row) {
         rowKeys.add(row.key, id);
+        hash += hashBytes(row.row, hashBytes(row.key, id));
         forEachPostingKey(view.index->catalog().rules(), id, row.row,
                           [&](std::string_view key) { rowTerms.add(key, offsetOf(id)); });
         return !cancelled;
@@ -99,7 +112,7 @@ absl::StatusOr<uint64_t> verifyIndex(const IndexView& view, const std::atomic<bo
     return dataLoss("the {} terms in the index differ from the {} of the rows", indexedTerms.pairs,
                     rowTerms.pairs);
   }
-  return rowKeys.pairs;
+  return Digest{rowKeys.pairs, hash};
 }
 
 }  // namespace lemon

@@ -23,9 +23,10 @@ namespace lemon {
 // with one writer at a time. Only a write waits for another's sync.
 class Log {
  public:
-  // The shard's store reaches up to `applied`. Entries up to there may be missing; later ones may not. A write
-  // that a crash cut short is dropped, and other damage is an error. All that it finds is synced.
-  static absl::StatusOr<std::unique_ptr<Log>> open(rocksdb::Env& env, const std::string& folder, LogPoint applied);
+  // The shard's store reaches up to `applied`. Entries up to there may be missing; later ones may not. A
+  // write that a crash cut short is dropped, and other damage is an error. All that it finds is synced.
+  static absl::StatusOr<std::unique_ptr<Log>> open(rocksdb::Env& env, const std::string& folder,
+                                                   LogPoint applied);
   ~Log();
 
   // The log holds the entries after base(), up to last(). With none, they are the same point.
@@ -40,8 +41,8 @@ class Log {
   // may find the same as after a crash.
   absl::Status write(std::span<const LogRecord> records);
 
-  // The entries from `first` to at most `last`, stopping once they have `bytes`; at least one. It reads little
-  // more from disk than it returns. OutOfRange if `first` is not in the log.
+  // The entries from `first` to at most `last`, stopping once they have `bytes`; at least one. It reads
+  // little more from disk than it returns. OutOfRange if `first` is not in the log.
   absl::StatusOr<std::vector<LogRecord>> read(uint64_t first, uint64_t last, size_t bytes) const;
 
   // Deletes the files that hold nothing after `position`.
@@ -64,7 +65,7 @@ class Log {
   std::string pathOf(uint64_t number) const;
   absl::Status load(LogPoint applied);
   absl::Status remove(uint64_t number);
-  absl::Status startFile();
+  absl::Status startFile(LogPoint base);
   absl::Status writeFrame(std::span<const LogRecord> records);
   // Appends the entries at `extents`, of which the first is at `position`.
   absl::Status readFile(uint64_t number, uint64_t position, std::span<const LogExtent> extents,
@@ -73,10 +74,11 @@ class Log {
   // These need mutex_, and change nothing on disk.
   uint64_t lastPosition() const;
   LogPoint pointAt(uint64_t position) const;
+  bool holds(LogPoint point) const;
   absl::Status checkFollows(std::span<const LogRecord> records) const;
   void addEntry(uint64_t epoch, LogExtent extent);
-  void cutAfter(uint64_t position);
-  void restartAt(LogPoint base);
+  // Makes the point the last. If the log does not hold it, nothing before it is kept either.
+  void continueFrom(LogPoint point);
 
   rocksdb::Env& env_;
   const std::string folder_;

@@ -19,6 +19,10 @@ inline bool isBeforeEnd(std::string_view key, const KeyRange& range) {
   return range.end.empty() || key < range.end;
 }
 
+inline bool contains(const KeyRange& range, std::string_view key) {
+  return key >= range.start && isBeforeEnd(key, range);
+}
+
 KeyRange prefixRange(std::string_view prefix);
 KeyRange intersect(const KeyRange& a, const KeyRange& b);
 

@@ -7,13 +7,10 @@
 #include "region/rocks.h"
 
 namespace lemon {
-namespace {
 
 absl::Status syncParent(rocksdb::Env& env, const std::string& path) {
   return syncFolder(env, std::filesystem::path(path).parent_path());
 }
-
-}  // namespace
 
 absl::Status syncFolder(rocksdb::Env& env, const std::string& folder) {
   std::unique_ptr<rocksdb::Directory> directory;

@@ -12,6 +12,7 @@ class Env;
 namespace lemon {
 
 absl::Status syncFolder(rocksdb::Env& env, const std::string& folder);
+absl::Status syncParent(rocksdb::Env& env, const std::string& path);
 // The parent has to exist, and the folder may.
 absl::Status makeFolder(rocksdb::Env& env, const std::string& folder);
 // With all that is in it. It need not exist.

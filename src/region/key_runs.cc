@@ -1,24 +1,41 @@
 #include "region/key_runs.h"
 
 #include <algorithm>
+#include <numbers>
+#include <numeric>
 
 #include "base/coding.h"
+#include "model/layout.h"
 
 namespace lemon {
 namespace {
 
+constexpr std::string_view kRunPrefix = "k";
+
+using Run = std::array<std::string_view, kKeysPerRun>;
+
 std::string runKey(uint64_t run) {
-  std::string key = "k";
+  std::string key(kRunPrefix);
   appendFixed(key, run);
   return key;
 }
 
 // A run is one sized key for each of its IDs. A missing run reads as all empty.
-std::array<std::string_view, kKeysPerRun> decodeRun(std::string_view stored) {
-  std::array<std::string_view, kKeysPerRun> keys;
+Run decodeRun(std::string_view stored) {
+  Run keys;
   ByteReader reader(stored);
   for (std::string_view& key : keys) key = reader.sized();
   return keys;
+}
+
+void writeRun(std::string_view key, const Run& run, Batch& batch) {
+  std::string value;
+  for (const std::string_view rowKey : run) appendSized(value, rowKey);
+  if (value.size() == kKeysPerRun) {
+    batch.remove(Space::kState, key);
+  } else {
+    batch.put(Space::kState, key, value);
+  }
 }
 
 }  // namespace
@@ -44,22 +61,64 @@ absl::StatusOr<std::vector<std::string>> readKeys(const StoreReader& reader, std
   return keys;
 }
 
+// Steps of the golden ratio spread evenly over the runs, wherever they stop, and fall in with no period of
+// the keys.
+absl::StatusOr<std::vector<std::string>> sampleKeys(const StoreReader& reader, RowId nextId,
+                                                    const KeyRange& range) {
+  constexpr size_t kEnoughRuns = 512;
+  const uint64_t runs = (nextId + kKeysPerRun - 1) / kKeysPerRun;
+  auto step = static_cast<uint64_t>(static_cast<double>(runs) / std::numbers::phi);
+  while (std::gcd(step, runs) != 1) ++step;
+  std::vector<std::string> keys;
+  size_t usefulRuns = 0;
+  for (uint64_t i = 0, run = 0; i < runs && usefulRuns < kEnoughRuns; ++i, run = (run + step) % runs) {
+    LEMON_ASSIGN_OR_RETURN(const auto stored,
+                           reader.get(Space::kState, runKey(run), StoreReader::Caching::kBypass));
+    if (!stored) continue;
+    const size_t before = keys.size();
+    for (const std::string_view key : decodeRun(*stored)) {
+      if (!key.empty() && contains(range, key)) keys.emplace_back(key);
+    }
+    if (keys.size() > before) ++usefulRuns;
+  }
+  return keys;
+}
+
+absl::Status removeKeysOutside(Store& store, const KeyRange& range,
+                               absl::FunctionRef<void(RowId)> onRemoved) {
+  constexpr size_t kBatchBytes = 1 << 20;
+  Batch batch(store);
+  absl::Status status;
+  const auto narrowRun = [&](std::string_view key, std::string_view stored) {
+    const RowId firstId = ByteReader(key.substr(kRunPrefix.size())).fixed<uint64_t>() * kKeysPerRun;
+    Run run = decodeRun(stored);
+    bool isChanged = false;
+    for (size_t i = 0; i < kKeysPerRun; ++i) {
+      if (run[i].empty() || contains(range, run[i])) continue;
+      onRemoved(firstId + i);
+      run[i] = {};
+      isChanged = true;
+    }
+    if (isChanged) writeRun(key, run, batch);
+    if (batch.memtableBytes() >= kBatchBytes) status = store.write(batch);
+    return status.ok();
+  };
+  LEMON_RETURN_IF_ERROR(
+      store.latest().scan(Space::kState, prefixRange(kRunPrefix), StoreReader::Caching::kBypass, narrowRun));
+  LEMON_RETURN_IF_ERROR(status);
+  return store.write(batch);
+}
+
 absl::Status KeyRunWriter::writeTo(Batch& batch, const StoreReader& reader) const {
-  std::string value;
   for (const auto& [number, changes] : runs_) {
     const std::string key = runKey(number);
     std::optional<std::string> stored;
     if (!std::ranges::all_of(changes, [](const auto& change) { return change.has_value(); })) {
       LEMON_ASSIGN_OR_RETURN(stored, reader.get(Space::kState, key));
     }
-    const auto before = decodeRun(stored ? std::string_view(*stored) : "");
-    value.clear();
-    for (size_t i = 0; i < kKeysPerRun; ++i) appendSized(value, changes[i].value_or(before[i]));
-    if (value.size() == kKeysPerRun) {
-      batch.remove(Space::kState, key);
-    } else {
-      batch.put(Space::kState, key, value);
-    }
+    Run run = decodeRun(stored ? std::string_view(*stored) : "");
+    for (size_t i = 0; i < kKeysPerRun; ++i) run[i] = changes[i].value_or(run[i]);
+    writeRun(key, run, batch);
   }
   return absl::OkStatus();
 }

@@ -18,6 +18,13 @@ inline constexpr size_t kKeysPerRun = 32;
 // The key of each ID, or an empty one where its row is deleted. The IDs ascend.
 absl::StatusOr<std::vector<std::string>> readKeys(const StoreReader& reader, std::span<const RowId> ids);
 
+// Some thousand keys of the range, or all, in no order. Every row is about as likely to be among them.
+absl::StatusOr<std::vector<std::string>> sampleKeys(const StoreReader& reader, RowId nextId,
+                                                    const KeyRange& range);
+
+// Removes the IDs whose keys lie outside the range, and reports them in ascending order.
+absl::Status removeKeysOutside(Store& store, const KeyRange& range, absl::FunctionRef<void(RowId)> onRemoved);
+
 // Gathers one log entry's changes to the map.
 class KeyRunWriter {
  public:

@@ -1,8 +1,11 @@
 #include "region/store.h"
 
 #include <rocksdb/db.h>
+#include <rocksdb/utilities/checkpoint.h>
 #include <rocksdb/write_batch.h>
 
+#include "model/limits.h"
+#include "region/files.h"
 #include "region/rocks.h"
 #include "region/store_options.h"
 
@@ -14,6 +17,12 @@ rocksdb::ReadOptions readOptions(const rocksdb::Snapshot* snapshot, StoreReader:
   options.snapshot = snapshot;
   options.fill_cache = caching == StoreReader::Caching::kFill;
   return options;
+}
+
+// RocksDB has no open-ended ranges.
+rocksdb::Slice endOf(const KeyRange& range) {
+  static const std::string kAfterAllKeys(kMaxKeyBytes + 1, '\xff');
+  return range.end.empty() ? kAfterAllKeys : range.end;
 }
 
 }  // namespace
@@ -34,7 +43,7 @@ void Batch::remove(Space space, std::string_view key) {
 }
 
 void Batch::removeRange(Space space, const KeyRange& range) {
-  status_.Update(fromRocks(writes_->DeleteRange(store_.handle(space), range.start, range.end)));
+  status_.Update(fromRocks(writes_->DeleteRange(store_.handle(space), range.start, endOf(range))));
 }
 
 size_t Batch::memtableBytes() const {
@@ -149,6 +158,26 @@ absl::Status Store::compact(std::atomic<bool>& cancelled) {
     LEMON_RETURN_IF_ERROR(fromRocks(db_->CompactRange(options, handle(space), nullptr, nullptr)));
   }
   return absl::OkStatus();
+}
+
+absl::Status Store::checkpoint(const std::string& folder) {
+  // The checkpoint's own flush chooses its column families before it stops writes, and so may miss one.
+  constexpr uint64_t kNeverFlush = UINT64_MAX;
+  LEMON_RETURN_IF_ERROR(flush());
+  rocksdb::Checkpoint* created = nullptr;
+  LEMON_RETURN_IF_ERROR(fromRocks(rocksdb::Checkpoint::Create(db_.get(), &created)));
+  const std::unique_ptr<rocksdb::Checkpoint> checkpoint(created);
+  LEMON_RETURN_IF_ERROR(fromRocks(checkpoint->CreateCheckpoint(folder, kNeverFlush)));
+  return syncParent(*db_->GetEnv(), folder);
+}
+
+uint64_t Store::bytesIn(Space space, const KeyRange& range) const {
+  const rocksdb::Range keys(range.start, endOf(range));
+  if (keys.start.compare(keys.limit) >= 0) return 0;
+  rocksdb::SizeApproximationOptions options;
+  options.include_memtables = true;
+  uint64_t bytes = 0;
+  return db_->GetApproximateSizes(options, handle(space), &keys, 1, &bytes).ok() ? bytes : 0;
 }
 
 uint64_t Store::diskBytes() const {

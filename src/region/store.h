@@ -62,6 +62,7 @@ class Batch {
   void put(Space space, std::string_view key, std::string_view value);
   void merge(Space space, std::string_view key, std::string_view operand);
   void remove(Space space, std::string_view key);
+  // An empty end is one after every row key.
   void removeRange(Space space, const KeyRange& range);
   // About what it will take in the memtables.
   size_t memtableBytes() const;
@@ -120,7 +121,12 @@ class Store {
   // Merges all files. It gives up once `cancelled` is set.
   absl::Status compact(std::atomic<bool>& cancelled);
 
+  // Flushes, and hard-links the store's files into a folder that does not exist yet, durably.
+  absl::Status checkpoint(const std::string& folder);
+
   uint64_t diskBytes() const;
+  // An estimate of the files' and the memtables' share, without reading them.
+  uint64_t bytesIn(Space space, const KeyRange& range) const;
 
  private:
   friend class Batch;

@@ -2,7 +2,9 @@
 
 #include "base/coding.h"
 #include "base/format_version.h"
+#include "base/text.h"
 #include "model/layout.h"
+#include "wire/convert.h"
 
 namespace lemon {
 namespace {
@@ -20,7 +22,8 @@ constexpr int64_t kWriterMemoryMillis = 3'600'000;
 
 std::string encode(const AppliedState& state) {
   std::string bytes;
-  appendVarint(bytes, state.position);
+  appendVarint(bytes, state.point.position);
+  appendVarint(bytes, state.point.epoch);
   appendVarint(bytes, state.timestamp);
   appendVarint(bytes, state.counters.nextId);
   appendVarint(bytes, state.counters.rows);
@@ -43,6 +46,8 @@ struct WriterRecord {
     return {reader.varint(), static_cast<int64_t>(reader.varint())};
   }
 
+  bool hasExpiredAt(int64_t now) const { return timestamp < now - kWriterMemoryMillis; }
+
   std::string encode() const {
     std::string bytes;
     appendVarint(bytes, sequence);
@@ -51,15 +56,29 @@ struct WriterRecord {
   }
 };
 
+std::shared_ptr<const ShardIdentity> identityOf(const wire::ShardDescriptor& descriptor) {
+  return std::make_shared<const ShardIdentity>(
+      ShardIdentity{descriptor.id(), descriptor.schema().version(), fromWire(descriptor.schema().schema()),
+                    fromWire(descriptor.range()), descriptor.has_ended_by()});
+}
+
 }  // namespace
 
-absl::Status Applier::initialize(Store& store, const wire::ShardDescriptor& descriptor) {
+Applier::Applier(Store& store, EntityStore& entities, wire::ShardDescriptor descriptor, ChildMaker makeChild)
+    : store_(store),
+      entities_(entities),
+      makeChild_(std::move(makeChild)),
+      descriptor_(std::move(descriptor)),
+      identity_(identityOf(descriptor_)) {}
+
+absl::Status Applier::initialize(Store& store, const wire::ShardDescriptor& descriptor,
+                                 const AppliedState& state) {
   Batch batch(store);
   std::string version;
   appendFixed(version, kShardFormatVersion);
   batch.put(Space::kState, kFormatKey, version);
   batch.put(Space::kState, kDescriptorKey, descriptor.SerializeAsString());
-  batch.put(Space::kState, kStateKey, encode({}));
+  batch.put(Space::kState, kStateKey, encode(state));
   LEMON_RETURN_IF_ERROR(store.write(batch));
   return store.flush();
 }
@@ -77,27 +96,39 @@ absl::StatusOr<wire::ShardDescriptor> Applier::readDescriptor(const Store& store
 absl::Status Applier::loadState() {
   LEMON_ASSIGN_OR_RETURN(const std::string stored, readRecord(store_, kStateKey));
   ByteReader reader(stored);
-  state_ = {reader.varint(), static_cast<int64_t>(reader.varint()), {reader.varint(), reader.varint()}};
+  state_ = {{reader.varint(), reader.varint()},
+            static_cast<int64_t>(reader.varint()),
+            {reader.varint(), reader.varint()}};
   return reader.ok() ? absl::OkStatus() : dataLoss("the shard's applied position is damaged");
 }
 
-absl::Status Applier::apply(const wire::LogEntry& entry, absl::Status& outcome) {
-  ++state_.position;
+absl::Status Applier::apply(LogPoint point, const wire::LogEntry& entry, absl::Status& outcome) {
+  if (point.position != state_.point.position + 1)
+    return internalError("log entry {} cannot be applied after entry {}", point.position,
+                         state_.point.position);
+  state_.point = point;
   state_.timestamp = std::max(state_.timestamp, entry.timestamp());
   Batch batch(store_);
   switch (entry.kind_case()) {
     case wire::LogEntry::kWrite:
       outcome = applyWrite(entry.write(), batch);
-      if (!absl::IsOutOfRange(outcome)) LEMON_RETURN_IF_ERROR(outcome);
+      if (!absl::IsOutOfRange(outcome) && !absl::IsAborted(outcome)) LEMON_RETURN_IF_ERROR(outcome);
       break;
     case wire::LogEntry::kSetSchema:
       if (entry.set_schema().version() > descriptor_.schema().version()) {
         *descriptor_.mutable_schema() = entry.set_schema();
-        batch.put(Space::kState, kDescriptorKey, descriptor_.SerializeAsString());
+        storeDescriptor(batch);
       }
       break;
+    case wire::LogEntry::kSplit:
+      outcome = checkSplit(entry.split());
+      if (outcome.ok()) LEMON_RETURN_IF_ERROR(applySplit(entry.split(), batch));
+      break;
+    case wire::LogEntry::kNewEpoch:
+    case wire::LogEntry::kMark:
+      break;
     case wire::LogEntry::KIND_NOT_SET:
-      return unsupported("log entry {} is of a kind that this LemonTable does not know", state_.position);
+      return unsupported("log entry {} is of a kind that this LemonTable does not know", point.position);
   }
   batch.put(Space::kState, kStateKey, encode(state_));
   bytesWritten_ += batch.memtableBytes();
@@ -105,28 +136,70 @@ absl::Status Applier::apply(const wire::LogEntry& entry, absl::Status& outcome) 
 }
 
 absl::Status Applier::applyWrite(const wire::LogEntry::Write& write, Batch& batch) {
+  LEMON_RETURN_IF_ERROR(checkNotEnded());
   const wire::RetryId& retry = write.retry_id();
   const std::string writerKey = std::string(kWriterPrefix) + retry.writer();
+  uint64_t lastSequence = 0;
   if (write.has_retry_id()) {
     LEMON_ASSIGN_OR_RETURN(const auto stored, store_.latest().get(Space::kState, writerKey));
-    if (stored && WriterRecord::decode(*stored).sequence >= retry.sequence()) return absl::OkStatus();
+    // Replicas delete an expired record at different times, so it must make no difference.
+    if (stored && !WriterRecord::decode(*stored).hasExpiredAt(state_.timestamp)) {
+      lastSequence = WriterRecord::decode(*stored).sequence;
+      if (lastSequence >= retry.sequence()) return absl::OkStatus();
+    }
   }
-  LEMON_RETURN_IF_ERROR(entities_.apply(write.mutations(), state_.timestamp, state_.position, store_.latest(),
-                                        state_.counters, batch));
+  if (lastSequence < write.after_sequence()) {
+    return aborted("write {} has to follow write {}, which shard {} has not applied", retry.sequence(),
+                   write.after_sequence(), descriptor_.id());
+  }
+  LEMON_RETURN_IF_ERROR(entities_.apply(write.mutations(), state_.timestamp, state_.point.position,
+                                        store_.latest(), state_.counters, batch));
   if (write.has_retry_id())
     batch.put(Space::kState, writerKey, WriterRecord{retry.sequence(), state_.timestamp}.encode());
   return absl::OkStatus();
 }
 
+absl::Status Applier::checkNotEnded() const {
+  return identity_->isEnded ? aborted("shard {} has split", identity_->id) : absl::OkStatus();
+}
+
+absl::Status Applier::checkSplit(const wire::Split& split) const {
+  LEMON_RETURN_IF_ERROR(checkNotEnded());
+  if (split.key() > identity_->range.start && isBeforeEnd(split.key(), identity_->range))
+    return absl::OkStatus();
+  return aborted("shard {} cannot split at {}, which is not inside it", identity_->id,
+                 quotedBriefly(split.key()));
+}
+
+// The shard ends only once both children are durable, so a crash before that applies the entry again.
+absl::Status Applier::applySplit(const wire::Split& split, Batch& batch) {
+  wire::ShardDescriptor left = descriptor_;
+  left.set_id(split.left_id());
+  left.mutable_range()->set_end(split.key());
+  LEMON_RETURN_IF_ERROR(makeChild_(left, state_));
+  wire::ShardDescriptor right = descriptor_;
+  right.set_id(split.right_id());
+  right.mutable_range()->set_start(split.key());
+  LEMON_RETURN_IF_ERROR(makeChild_(right, state_));
+  *descriptor_.mutable_ended_by() = split;
+  storeDescriptor(batch);
+  return absl::OkStatus();
+}
+
+void Applier::storeDescriptor(Batch& batch) {
+  batch.put(Space::kState, kDescriptorKey, descriptor_.SerializeAsString());
+  identity_ = identityOf(descriptor_);
+}
+
 absl::Status Applier::forgetOldWriters() {
   Batch batch(store_);
-  LEMON_RETURN_IF_ERROR(store_.latest().scan(
-      Space::kState, prefixRange(kWriterPrefix), StoreReader::Caching::kBypass,
-      [&](std::string_view key, std::string_view stored) {
-        if (WriterRecord::decode(stored).timestamp < state_.timestamp - kWriterMemoryMillis)
-          batch.remove(Space::kState, key);
-        return true;
-      }));
+  LEMON_RETURN_IF_ERROR(
+      store_.latest().scan(Space::kState, prefixRange(kWriterPrefix), StoreReader::Caching::kBypass,
+                           [&](std::string_view key, std::string_view stored) {
+                             if (WriterRecord::decode(stored).hasExpiredAt(state_.timestamp))
+                               batch.remove(Space::kState, key);
+                             return true;
+                           }));
   return store_.write(batch);
 }
 

@@ -25,10 +25,12 @@ struct AppliedState {
 class Applier {
  public:
   // Makes one child of a split from the store as it is, which lacks only the Split entry.
-  using ChildMaker = std::function<absl::Status(const wire::ShardDescriptor& child, const AppliedState& state)>;
+  using ChildMaker =
+      std::function<absl::Status(const wire::ShardDescriptor& child, const AppliedState& state)>;
 
   // Makes the store that shard's, in that state, durably.
-  static absl::Status initialize(Store& store, const wire::ShardDescriptor& descriptor, const AppliedState& state);
+  static absl::Status initialize(Store& store, const wire::ShardDescriptor& descriptor,
+                                 const AppliedState& state);
   // Refuses a store of a newer format.
   static absl::StatusOr<wire::ShardDescriptor> readDescriptor(const Store& store);
 
@@ -43,6 +45,9 @@ class Applier {
   // Forgets the writers that have been silent for so long that none of their requests can come again.
   absl::Status forgetOldWriters();
 
+  // Aborted once the shard has split.
+  absl::Status checkNotEnded() const;
+
   const AppliedState& state() const { return state_; }
   const std::shared_ptr<const ShardIdentity>& identity() const { return identity_; }
   // An estimate of what the store's memtables have taken since the shard opened.
@@ -52,7 +57,6 @@ class Applier {
   // It refuses with Aborted or OutOfRange. Any other error is a failure.
   absl::Status applyWrite(const wire::LogEntry::Write& write, Batch& batch);
   absl::Status checkSplit(const wire::Split& split) const;
-  absl::Status checkNotEnded() const;
   absl::Status applySplit(const wire::Split& split, Batch& batch);
   void storeDescriptor(Batch& batch);
 

@@ -2,66 +2,115 @@
 
 #include <spdlog/spdlog.h>
 
+#include "index/foreign_ids.h"
+#include "model/layout.h"
+#include "region/files.h"
+#include "shard/split.h"
 #include "wire/convert.h"
 
 namespace lemon {
+namespace {
+
+constexpr int64_t kMarkMillis = 60'000;
+
+absl::StatusOr<std::unique_ptr<Store>> openStore(const std::string& folder, Store::Mode mode,
+                                                 const ShardResources& resources) {
+  return Store::open(folder, mode, resources.stores, std::make_shared<PostingMerger>());
+}
+
+}  // namespace
 
 absl::Status Shard::create(const std::string& folder, const wire::ShardDescriptor& descriptor,
                            const ShardResources& resources) {
-  LEMON_ASSIGN_OR_RETURN(
-      const std::unique_ptr<Store> store,
-      Store::open(folder, Store::Mode::kCreate, resources.stores, std::make_shared<PostingMerger>()));
-  return Applier::initialize(*store, descriptor);
+  LEMON_ASSIGN_OR_RETURN(const std::unique_ptr<Store> store,
+                         openStore(folder, Store::Mode::kCreate, resources));
+  return Applier::initialize(*store, descriptor, {});
 }
 
-absl::StatusOr<std::unique_ptr<Shard>> Shard::open(const std::string& folder, ShardResources& resources) {
-  LEMON_ASSIGN_OR_RETURN(
-      std::unique_ptr<Store> store,
-      Store::open(folder, Store::Mode::kOpen, resources.stores, std::make_shared<PostingMerger>()));
+absl::StatusOr<std::unique_ptr<Shard>> Shard::open(const std::string& folder, ShardResources& resources,
+                                                   SplitTarget target) {
+  LEMON_ASSIGN_OR_RETURN(std::unique_ptr<Store> store, openStore(folder, Store::Mode::kOpen, resources));
   LEMON_ASSIGN_OR_RETURN(const wire::ShardDescriptor descriptor, Applier::readDescriptor(*store));
-  std::unique_ptr<Shard> shard(new Shard(std::move(store), descriptor, resources));
+  std::unique_ptr<Shard> shard(new Shard(std::move(store), descriptor, resources, std::move(target)));
   LEMON_RETURN_IF_ERROR(shard->applier_.loadState());
-  LEMON_RETURN_IF_ERROR(shard->index_.postOpen(shard->store_->latest(), shard->applier_.state().position));
+  LEMON_RETURN_IF_ERROR(
+      shard->index_.postOpen(shard->store_->latest(), shard->applier_.state().point.position));
+  shard->needsPurge_ = shard->index_.mayHaveForeignIds();
   shard->publish();
   return shard;
 }
 
-Shard::Shard(std::unique_ptr<Store> store, const wire::ShardDescriptor& descriptor, ShardResources& resources)
+Shard::Shard(std::unique_ptr<Store> store, const wire::ShardDescriptor& descriptor, ShardResources& resources,
+             SplitTarget target)
     : resources_(resources),
       store_(std::move(store)),
       index_(fromWire(descriptor.schema().schema()).rules, resources.postings, resources.fields),
       entities_(resources.rows, resources.workers, {&index_}),
-      applier_(*store_, entities_, descriptor) {}
+      applier_(
+          *store_, entities_, descriptor,
+          [this, target = std::move(target)](const wire::ShardDescriptor& child, const AppliedState& state) {
+            return target(child.id(),
+                          [&](const std::string& folder) { return buildChild(folder, child, state); });
+          }) {}
 
-std::vector<absl::Status> Shard::apply(std::span<const wire::LogEntry> entries) {
+std::vector<absl::Status> Shard::apply(std::span<const LogRecord> records) {
   const std::lock_guard lock(applyMutex_);
-  std::vector<absl::Status> outcomes(entries.size());
-  for (size_t i = 0; i < entries.size() && failure_.ok(); ++i) {
-    if (const absl::Status status = applier_.apply(entries[i], outcomes[i]); !status.ok()) fail(status);
+  std::vector<absl::Status> outcomes(records.size());
+  for (size_t i = 0; i < records.size() && failure_.ok(); ++i) {
+    if (const absl::Status status = applyRecord(records[i], outcomes[i]); !status.ok()) fail(status);
   }
   if (failure_.ok()) {
     publish();
   } else {
-    outcomes.assign(entries.size(), failure_);
+    outcomes.assign(records.size(), failure_);
   }
   return outcomes;
+}
+
+absl::Status Shard::applyRecord(const LogRecord& record, absl::Status& outcome) {
+  wire::LogEntry entry;
+  if (!entry.ParseFromString(*record.payload))
+    return dataLoss("log entry {} is damaged", record.point.position);
+  LEMON_RETURN_IF_ERROR(applier_.apply(record.point, entry, outcome));
+  if (entry.has_mark()) {
+    MarkedView marked = {resources_.clock(), makeView()};
+    const std::lock_guard lock(viewMutex_);
+    marks_.insert_or_assign(entry.mark().token(), std::move(marked));
+  }
+  return absl::OkStatus();
+}
+
+// A flush may be half done. The checkpoint is then what a crash would leave, which the journal mends.
+absl::Status Shard::buildChild(const std::string& folder, const wire::ShardDescriptor& child,
+                               const AppliedState& state) {
+  LEMON_RETURN_IF_ERROR(store_->checkpoint(folder));
+  LEMON_ASSIGN_OR_RETURN(const std::unique_ptr<Store> store,
+                         openStore(folder, Store::Mode::kOpen, resources_));
+  return narrowToChild(*store, child, state);
 }
 
 void Shard::fail(const absl::Status& status) {
   const std::lock_guard lock(viewMutex_);
   failure_ = withContext(
-      status, fmt::format("shard {} takes no writes until the server restarts", applier_.descriptor().id()));
+      status, fmt::format("shard {} takes no writes until the server restarts", applier_.identity()->id));
   spdlog::error("{}", messageOf(failure_));
 }
 
-void Shard::publish() {
+std::shared_ptr<const ShardView> Shard::makeView() const {
   const AppliedState& state = applier_.state();
-  auto view = std::make_shared<const ShardView>(
-      index_.view(store_->snapshot(), state.position, state.counters.nextId), entities_, state.counters.rows,
-      resources_.workers);
+  return std::make_shared<const ShardView>(
+      index_.view(store_->snapshot(), state.point.position, state.counters.nextId), entities_,
+      applier_.identity(), state.point.epoch, state.counters.rows, resources_.workers);
+}
+
+void Shard::publish() {
+  std::shared_ptr<const ShardView> view = makeView();
   memoryBytes_ = index_.memoryBytes() + applier_.bytesWritten() - bytesFlushed_;
   const std::lock_guard lock(viewMutex_);
   view_.swap(view);
+  std::erase_if(marks_, [&](const auto& mark) {
+    return std::abs(resources_.clock() - mark.second.since) >= kMarkMillis;
+  });
 }
 
 std::shared_ptr<const ShardView> Shard::view() const {
@@ -69,9 +118,10 @@ std::shared_ptr<const ShardView> Shard::view() const {
   return view_;
 }
 
-wire::ShardDescriptor Shard::descriptor() const {
-  const std::lock_guard lock(applyMutex_);
-  return applier_.descriptor();
+std::shared_ptr<const ShardView> Shard::takeMarkedView(uint64_t token) {
+  const std::lock_guard lock(viewMutex_);
+  const auto mark = marks_.extract(token);
+  return mark.empty() ? nullptr : mark.mapped().view;
 }
 
 absl::Status Shard::failure() const {
@@ -79,20 +129,24 @@ absl::Status Shard::failure() const {
   return failure_;
 }
 
+uint64_t Shard::bytesIn(const KeyRange& range) const {
+  return store_->bytesIn(Space::kRows, intersect(range, view()->identity()->range));
+}
+
+absl::Status Shard::betweenEntries(absl::FunctionRef<absl::Status()> step) {
+  // Freeing the old view's memstore is slow, so it goes only after the lock does.
+  const std::shared_ptr<const ShardView> old = view();
+  const std::lock_guard lock(applyMutex_);
+  LEMON_RETURN_IF_ERROR(failure_);
+  absl::Status status = step();
+  publish();
+  return status;
+}
+
 absl::StatusOr<uint64_t> Shard::flush() {
   const std::lock_guard flushLock(flushMutex_);
-  const auto betweenEntries = [&](absl::FunctionRef<absl::Status()> step) {
-    // Freeing the old view's memstore is slow, so it goes only after the lock does.
-    const std::shared_ptr<const ShardView> old = view();
-    const std::lock_guard lock(applyMutex_);
-    LEMON_RETURN_IF_ERROR(failure_);
-    absl::Status status = step();
-    publish();
-    return status;
-  };
-
   LEMON_RETURN_IF_ERROR(betweenEntries([&] {
-    index_.preFlush(applier_.state().position);
+    index_.preFlush(applier_.state().point.position);
     return absl::OkStatus();
   }));
   LEMON_RETURN_IF_ERROR(index_.flush(*store_));
@@ -100,7 +154,7 @@ absl::StatusOr<uint64_t> Shard::flush() {
   uint64_t bytesWritten = 0;
   LEMON_RETURN_IF_ERROR(betweenEntries([&] {
     index_.postFlush();
-    position = applier_.state().position;
+    position = applier_.state().point.position;
     bytesWritten = applier_.bytesWritten();
     return applier_.forgetOldWriters();
   }));
@@ -110,6 +164,51 @@ absl::StatusOr<uint64_t> Shard::flush() {
     return absl::OkStatus();
   }));
   return position;
+}
+
+absl::StatusOr<LogPoint> Shard::checkpoint(const std::string& folder) {
+  const auto checkNotEnded = [&] { return betweenEntries([&] { return applier_.checkNotEnded(); }); };
+  const LogPoint point = view()->point();
+  LEMON_RETURN_IF_ERROR(checkNotEnded());
+  LEMON_RETURN_IF_ERROR(store_->checkpoint(folder));
+  // A copy that has passed a Split would never make the children.
+  if (absl::Status status = checkNotEnded(); !status.ok()) {
+    status.Update(removeFolder(*resources_.stores.env, folder));
+    return status;
+  }
+  return point;
+}
+
+absl::Status Shard::purge() {
+  if (!needsPurge_) return absl::OkStatus();
+  LEMON_RETURN_IF_ERROR(purgeAllPostings());
+  // The flush also replaces the view, whose snapshot would keep the old postings from merging.
+  LEMON_RETURN_IF_ERROR(flush().status());
+  LEMON_RETURN_IF_ERROR(compact());
+  Batch batch(*store_);
+  unmarkForeignIds(batch);
+  LEMON_RETURN_IF_ERROR(store_->write(batch));
+  LEMON_RETURN_IF_ERROR(flush().status());
+  needsPurge_ = false;
+  return absl::OkStatus();
+}
+
+// The memstores never hold a foreign ID, so the stored postings are all that there is to purge.
+absl::Status Shard::purgeAllPostings() {
+  Batch batch(*store_);
+  size_t unflushedBytes = 0;
+  for (std::optional<std::string> next = ""; next;) {
+    if (closing_) return unavailable("the shard is closing");
+    LEMON_ASSIGN_OR_RETURN(next, purgePostings(view()->index(), *next, batch));
+    unflushedBytes += batch.memtableBytes();
+    LEMON_RETURN_IF_ERROR(store_->write(batch));
+    // The flusher does not know of these writes.
+    if (unflushedBytes > resources_.writeBufferBytes / 8) {
+      LEMON_RETURN_IF_ERROR(flush().status());
+      unflushedBytes = 0;
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace lemon

@@ -80,14 +80,16 @@ class Shard {
   Shard(std::unique_ptr<Store> store, const wire::ShardDescriptor& descriptor, ShardResources& resources,
         SplitTarget target);
 
+  absl::Status purgeAllPostings();
   // Runs the step under applyMutex_, unless the shard has failed, and publishes a new view.
   absl::Status betweenEntries(absl::FunctionRef<absl::Status()> step);
 
   // These need applyMutex_.
-  IndexView indexView() const;
+  absl::Status applyRecord(const LogRecord& record, absl::Status& outcome);
+  absl::Status buildChild(const std::string& folder, const wire::ShardDescriptor& child,
+                          const AppliedState& state);
   std::shared_ptr<const ShardView> makeView() const;
   void publish();
-  void mark(uint64_t token);
   void fail(const absl::Status& status);
 
   ShardResources& resources_;

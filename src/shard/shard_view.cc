@@ -1,7 +1,9 @@
 #include "shard/shard_view.h"
 
+#include <algorithm>
+
 #include "index/search.h"
-#include "index/verify.h"
+#include "model/layout.h"
 #include "model/selection.h"
 #include "region/key_runs.h"
 
@@ -27,8 +29,8 @@ absl::StatusOr<std::optional<std::string>> ShardView::scan(const KeyRange& range
   Projector projector(selection);
   std::optional<std::string> next;
   size_t bytesRead = 0;
-  LEMON_RETURN_IF_ERROR(
-      EntityStore::scan(index_.reader, range, Caching::kFill, [&](RowId, const KeyedRow& row) {
+  LEMON_RETURN_IF_ERROR(EntityStore::scan(
+      index_.reader, intersect(range, identity_->range), Caching::kFill, [&](RowId, const KeyedRow& row) {
         if (rows.count >= limit || rows.isFull() || bytesRead > kMostBytesRead) {
           next = row.key;
           return false;
@@ -100,10 +102,32 @@ absl::StatusOr<std::string> ShardView::nearestField(const FieldName& field) cons
   return index_.index->catalog().nearest(field, index_.reader);
 }
 
-absl::StatusOr<uint64_t> ShardView::verify(const std::atomic<bool>& cancelled) const {
-  LEMON_ASSIGN_OR_RETURN(const uint64_t rows, verifyIndex(index_, cancelled));
-  if (rows != rows_) return dataLoss("the shard counts {} rows and holds {}", rows_, rows);
-  return rows;
+absl::StatusOr<Digest> ShardView::verify(const std::atomic<bool>& cancelled) const {
+  LEMON_ASSIGN_OR_RETURN(const Digest digest, verifyIndex(index_, cancelled));
+  if (digest.rows != rows_) return dataLoss("the shard counts {} rows and holds {}", rows_, digest.rows);
+  return digest;
+}
+
+// A small range is read whole, since a sample by ID would have to search the shard for its rows.
+absl::StatusOr<std::string> ShardView::medianKey(const KeyRange& range) const {
+  constexpr size_t kMostRowsRead = 4096;
+  constexpr size_t kMostBytesRead = 16 << 20;
+  std::vector<std::string> keys;
+  size_t bytesRead = 0;
+  bool isSmall = true;
+  LEMON_RETURN_IF_ERROR(EntityStore::scan(
+      index_.reader, intersect(range, identity_->range), Caching::kBypass, [&](RowId, const KeyedRow& row) {
+        keys.emplace_back(row.key);
+        bytesRead += row.key.size() + row.row.size();
+        return isSmall = keys.size() < kMostRowsRead && bytesRead < kMostBytesRead;
+      }));
+  if (!isSmall) {
+    LEMON_ASSIGN_OR_RETURN(keys, sampleKeys(index_.reader, index_.nextId, range));
+  }
+  if (keys.size() < 2) return std::string();
+  const auto median = keys.begin() + std::ssize(keys) / 2;
+  std::ranges::nth_element(keys, median);
+  return std::move(*median);
 }
 
 }  // namespace lemon

@@ -62,11 +62,17 @@ class ShardView {
  public:
   ShardView(IndexView index, const EntityStore& entities, std::shared_ptr<const ShardIdentity> identity,
             uint64_t epoch, uint64_t rows, ThreadPool& pool)
-      : index_(std::move(index)), entities_(entities), identity_(std::move(identity)), epoch_(epoch), rows_(rows), pool_(pool) {}
+      : index_(std::move(index)),
+        entities_(entities),
+        identity_(std::move(identity)),
+        epoch_(epoch),
+        rows_(rows),
+        pool_(pool) {}
 
   LogPoint point() const { return {index_.position, epoch_}; }
   const std::shared_ptr<const ShardIdentity>& identity() const { return identity_; }
   uint64_t rowCount() const { return rows_; }
+  const IndexView& index() const { return index_; }
 
   // Adds a row for each key, with an empty key where it is missing, until the list is full.
   absl::Status get(std::span<const std::string_view> keys, const ColumnSelection& selection,

@@ -96,7 +96,7 @@ TEST_F(BitmapIndexTest, ARestartCatchesUpWithRowsThatWereFlushedAheadOfIt) {
     EXPECT_EQ(find(view(), "city:SZ"), (Ids{2, 3}));
     EXPECT_EQ(find(view(), "city:GZ"), Ids{});
     EXPECT_EQ(find(view(), "NOT city:SZ"), Ids{0});
-    EXPECT_EQ(must(verifyIndex(view(), cancelled)), 3);
+    EXPECT_EQ(must(verifyIndex(view(), cancelled)).rows, 3);
     flushIndex();
     must(store->flush());
   }
@@ -131,7 +131,7 @@ TEST_F(BitmapIndexTest, EveryStageOfAFlushGivesTheSameAnswers) {
   for (const IndexView& stage : {view(), written, frozen}) {
     EXPECT_EQ(find(stage, "city:SZ"), Ids{1});
     EXPECT_EQ(find(stage, "city:GZ"), Ids{0});
-    EXPECT_EQ(must(verifyIndex(stage, cancelled)), 2);
+    EXPECT_EQ(must(verifyIndex(stage, cancelled)).rows, 2);
   }
 }
 
