@@ -1,7 +1,5 @@
 #include "cli/command.h"
 
-#include <lemon/admin.h>
-
 #include <charconv>
 #include <cstdlib>
 
@@ -78,11 +76,11 @@ Invocation::Invocation(std::string program, Arguments arguments, Output& output)
       connection_(server_) {}
 
 std::vector<std::string> Invocation::families() const {
-  return Admin(connection_).describeTable(tableName()).schema.families;
+  return admin().describeTable(tableName()).schema.families;
 }
 
 std::vector<Parameter> globalParameters() {
-  return {{"--server", "HOST:PORT", fmt::format("By default $LEMON_SERVER, or else {}", kDefaultServer)},
+  return {{"--server", "HOST:PORT,...", fmt::format("By default $LEMON_SERVER, or else {}", kDefaultServer)},
           {"--format", "table|jsonl|csv", "By default a table on a terminal, and JSON Lines elsewhere"}};
 }
 

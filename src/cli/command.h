@@ -1,5 +1,6 @@
 #pragma once
 
+#include <lemon/admin.h>
 #include <lemon/connection.h>
 #include <lemon/table.h>
 
@@ -84,6 +85,7 @@ class Invocation {
   const std::string& server() const { return server_; }
   const Connection& connection() const { return connection_; }
 
+  Admin admin() const { return Admin(connection_); }
   std::string tableName() const { return *arguments_.text("TABLE"); }
   LemonTable table() const { return {connection_, tableName()}; }
   // Asks the server.

@@ -7,6 +7,7 @@ namespace lemon {
 Command statusCommand();
 Command tableCommands();
 Command shardCommands();
+Command serverCommands();
 
 Command putCommand();
 Command getCommand();

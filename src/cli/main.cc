@@ -14,9 +14,9 @@ Command allCommands() {
           .summary = "Loads, reads and queries the tables of a LemonTable server",
           .examples = {"lemon import people people.jsonl", "lemon count people 'City:SZ AND NOT Married'",
                        "lemon query --help"},
-          .subcommands = {statusCommand(), tableCommands(), shardCommands(), putCommand(), getCommand(),
-                          deleteCommand(), scanCommand(), importCommand(), countCommand(), queryCommand(),
-                          explainCommand(), benchCommand()}};
+          .subcommands = {statusCommand(), tableCommands(), shardCommands(), serverCommands(), putCommand(),
+                          getCommand(), deleteCommand(), scanCommand(), importCommand(), countCommand(),
+                          queryCommand(), explainCommand(), benchCommand()}};
 }
 
 // The next file opened would take the number of a closed standard stream. Its stand-in fails every read or

@@ -18,6 +18,10 @@ Report& Report::text(std::string_view value) { return add(std::string(value), fa
 
 Report& Report::number(uint64_t value) { return add(std::to_string(value), true); }
 
+Report& Report::flag(bool value) {
+  return isForPeople_ ? text(value ? "yes" : "no") : add(value ? "true" : "false", true);
+}
+
 Report& Report::bytes(uint64_t value) { return isForPeople_ ? text(formatBytes(value)) : number(value); }
 
 Report& Report::list(std::span<const std::string> values) {

@@ -20,6 +20,7 @@ class Report {
 
   Report& text(std::string_view value);
   Report& number(uint64_t value);
+  Report& flag(bool value);
   Report& bytes(uint64_t value);
   Report& list(std::span<const std::string> values);
 

@@ -5,60 +5,19 @@
 #include "cli/report.h"
 #include "cli/rule_text.h"
 #include "cli/table_shape.h"
+#include "cli/totals.h"
 #include "import/counted.h"
 
 namespace lemon {
 namespace {
 
-struct Totals {
-  uint64_t shards = 0;
-  uint64_t regions = 0;
-  uint64_t rows = 0;
-  uint64_t diskBytes = 0;
-  std::vector<std::string> problems;
-};
-
-Totals totalsOf(std::span<const TableDescription> tables) {
-  Totals totals;
-  for (const TableDescription& table : tables) {
-    for (const ShardInfo& shard : table.shards) {
-      ++totals.shards;
-      totals.regions += shard.regions.size();
-      totals.rows += shard.rows;
-      totals.diskBytes += shard.diskBytes;
-      if (shard.problem.empty()) continue;
-      totals.problems.push_back(fmt::format("shard {} of {}: {}", shard.id, shard.table, shard.problem));
-    }
-  }
-  return totals;
-}
-
-// Totals that lack a shard must not pass for whole.
-void failIfPartial(const Totals& totals) {
-  if (totals.problems.empty()) return;
-  std::string message = counted(totals.problems.size(), "shard") + " cannot serve";
-  for (const std::string& problem : totals.problems) message += "\n  " + escaped(problem);
-  throw std::runtime_error(message);
-}
-
-Admin adminOf(const Invocation& invocation) { return Admin(invocation.connection()); }
-
-void status(const Invocation& invocation) {
-  const ServerStatus server = adminOf(invocation).getStatus();
-  const Totals totals = totalsOf(server.tables);
-  Report report(invocation, {"server", "version", "tables", "shards", "serving", "rows", "disk_bytes"}, true);
-  report.text(invocation.server()).text(server.version).number(server.tables.size()).number(totals.shards);
-  report.number(totals.shards - totals.problems.size()).number(totals.rows).bytes(totals.diskBytes).finish();
-  failIfPartial(totals);
-}
-
 void create(const Invocation& invocation) {
-  adminOf(invocation).createTable(schemaFrom(invocation), layoutFrom(invocation));
+  invocation.admin().createTable(schemaFrom(invocation), layoutFrom(invocation));
   tell("Created table {}.", invocation.tableName());
 }
 
 void list(const Invocation& invocation) {
-  const ServerStatus server = adminOf(invocation).getStatus();
+  const ServerStatus server = invocation.admin().getStatus();
   Report report(invocation, {"name", "families", "regions", "shards", "rows", "disk_bytes"});
   for (const TableDescription& table : server.tables) {
     const Totals totals = totalsOf({&table, 1});
@@ -71,7 +30,7 @@ void list(const Invocation& invocation) {
 }
 
 void describe(const Invocation& invocation) {
-  const TableDescription table = adminOf(invocation).describeTable(invocation.tableName());
+  const TableDescription table = invocation.admin().describeTable(invocation.tableName());
   const Totals totals = totalsOf({&table, 1});
   std::vector<std::string> rules;
   std::ranges::transform(table.schema.rules, std::back_inserter(rules), formatRule);
@@ -81,53 +40,54 @@ void describe(const Invocation& invocation) {
       if (!region.start.empty()) splitKeys.push_back(region.start);
     }
   }
-  Report report(invocation,
-                {"name", "families", "rules", "regions", "shards", "split_keys", "rows", "disk_bytes"}, true);
+  Report report(
+      invocation,
+      {"name", "families", "rules", "regions", "shards", "split_keys", "rows", "disk_bytes", "replicas"},
+      true);
   report.text(table.schema.name).list(table.schema.families).list(rules).number(totals.regions);
-  report.number(totals.shards).list(splitKeys).number(totals.rows).bytes(totals.diskBytes).finish();
+  report.number(totals.shards).list(splitKeys).number(totals.rows).bytes(totals.diskBytes);
+  if (table.replicas == 0 && invocation.format() == Format::kTable) {
+    report.text("one for each region server, up to 3");
+  } else {
+    report.number(table.replicas);
+  }
+  report.finish();
   failIfPartial(totals);
 }
 
 void alter(const Invocation& invocation) {
+  const std::optional<uint32_t> replicas = replicasFrom(invocation);
+  if (!replicas && !invocation.arguments().has("--add-family"))
+    throw UsageError("give --add-family or --replicas");
   for (const std::string& family : invocation.arguments().items("--add-family")) {
-    adminOf(invocation).addFamily(invocation.tableName(), family);
+    invocation.admin().addFamily(invocation.tableName(), family);
     tell("Added family {} to table {}.", escaped(family), invocation.tableName());
   }
+  if (!replicas) return;
+  invocation.admin().setReplicas(invocation.tableName(), *replicas);
+  tell("Table {} has {}.", invocation.tableName(),
+       *replicas == 0 ? "the default number of replicas" : counted(*replicas, "replica"));
 }
 
 void drop(const Invocation& invocation) {
-  adminOf(invocation).dropTable(invocation.tableName());
+  invocation.admin().dropTable(invocation.tableName());
   tell("Dropped table {}.", invocation.tableName());
 }
 
 void flush(const Invocation& invocation) {
-  adminOf(invocation).flush(invocation.tableName());
+  invocation.admin().flush(invocation.tableName());
   tell("Flushed table {}.", invocation.tableName());
 }
 
 void compact(const Invocation& invocation) {
-  adminOf(invocation).compact(invocation.tableName());
+  invocation.admin().compact(invocation.tableName());
   tell("Compacted table {}.", invocation.tableName());
 }
 
 void verify(const Invocation& invocation) {
-  const uint64_t rows = adminOf(invocation).verify(invocation.tableName());
-  tell("The index of table {} agrees with its {}.", invocation.tableName(), counted(rows, "row"));
-}
-
-void listShards(const Invocation& invocation) {
-  const Admin admin = adminOf(invocation);
-  const std::vector<TableDescription> tables = invocation.arguments().has("TABLE")
-                                                   ? std::vector{admin.describeTable(invocation.tableName())}
-                                                   : admin.getStatus().tables;
-  Report report(invocation, {"table", "shard", "start", "end", "regions", "rows", "disk_bytes", "problem"});
-  for (const TableDescription& table : tables) {
-    for (const ShardInfo& shard : table.shards) {
-      report.text(shard.table).number(shard.id).text(shard.range.start).text(shard.range.end);
-      report.number(shard.regions.size()).number(shard.rows).bytes(shard.diskBytes).text(shard.problem);
-    }
-  }
-  report.finish();
+  const uint64_t rows = invocation.admin().verify(invocation.tableName());
+  tell("The index of table {} agrees with its {}, and all copies in sync agree.", invocation.tableName(),
+       counted(rows, "row"));
 }
 
 Command onTable(const std::string& name, std::string summary, void (*run)(const Invocation&)) {
@@ -135,11 +95,6 @@ Command onTable(const std::string& name, std::string summary, void (*run)(const 
 }
 
 }  // namespace
-
-Command statusCommand() {
-  return {
-      "status", "Check that the server answers and that every shard serves", {"lemon status"}, {}, status};
-}
 
 Command tableCommands() {
   return {.name = "table",
@@ -156,25 +111,17 @@ Command tableCommands() {
               onTable("describe", "Show a table's families, rules and layout", describe),
               {"alter",
                "Change a table",
-               {"lemon table alter people --add-family Home"},
-               {Parameter::table(), {"--add-family", "NAME", "Add a column family", Arity::kSome}},
+               {"lemon table alter people --add-family Home", "lemon table alter people --replicas 2"},
+               {Parameter::table(),
+                {"--add-family", "NAME", "Add a column family", Arity::kAny},
+                replicasParameter()},
                alter},
               onTable("drop", "Delete a table and its rows for good", drop),
               onTable("flush", "Move what is in memory into a table's files", flush),
               onTable("compact", "Merge a table's files, and free the space of what was deleted", compact),
-              onTable("verify", "Check a table's index against every row", verify),
+              onTable("verify", "Check a table's index against every row, and its copies against each other",
+                      verify),
           }};
-}
-
-Command shardCommands() {
-  return {.name = "shard",
-          .summary = "Inspect shards",
-          .examples = {"lemon shard list"},
-          .subcommands = {{"list",
-                           "List shards with their key ranges and sizes",
-                           {"lemon shard list people"},
-                           {Parameter::positional("TABLE", "By default every table", Arity::kOptional)},
-                           listShards}}};
 }
 
 }  // namespace lemon

@@ -13,12 +13,21 @@ std::vector<Parameter> shapeParameters() {
       {"--regions", "N", "The number of key ranges. By default as many as the shards"},
       {"--shards", "N", "The number of groups of regions, each with an index. By default 1"},
       {"--split-keys", "KEY,...", "The first key of each region but the first", Arity::kAny},
+      replicasParameter(),
       {"--list", "FIELD", "Index each item of this column's comma-separated values", Arity::kAny},
       {"--rule", "RULE",
        "How some columns are indexed: '[FAMILY:]COLUMN[*] SETTING...', with\n"
        "index=none|name|value|list, separator=TEXT, fold-case or name=FIELD",
        Arity::kAny},
   };
+}
+
+Parameter replicasParameter() {
+  return {"--replicas", "N", "Copies of each shard. 0, the default, is one a region server, up to 3"};
+}
+
+std::optional<uint32_t> replicasFrom(const Invocation& invocation) {
+  return invocation.arguments().number("--replicas", 0, UINT32_MAX);
 }
 
 TableSchema schemaFrom(const Invocation& invocation) {
@@ -40,7 +49,8 @@ TableLayout layoutFrom(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments();
   return {.regions = static_cast<uint32_t>(arguments.number("--regions", 1, kMaxRegionsPerTable).value_or(0)),
           .shards = static_cast<uint32_t>(arguments.number("--shards", 1, kMaxShardsPerTable).value_or(0)),
-          .splitKeys = arguments.items("--split-keys")};
+          .splitKeys = arguments.items("--split-keys"),
+          .replicas = replicasFrom(invocation).value_or(0)};
 }
 
 }  // namespace lemon

@@ -10,7 +10,9 @@
 namespace lemon {
 
 std::vector<Parameter> shapeParameters();
+Parameter replicasParameter();
 
+std::optional<uint32_t> replicasFrom(const Invocation& invocation);
 TableSchema schemaFrom(const Invocation& invocation);
 TableLayout layoutFrom(const Invocation& invocation);
 

@@ -89,6 +89,23 @@ TEST_F(Commands, TablesAreDescribedAlteredAndDropped) {
   EXPECT_THAT(failure(1, {"status"}), HasSubstr(server.address()));
 }
 
+TEST_F(Commands, AStandaloneServerSplitsShardsAndKeepsOneCopy) {
+  run({"table", "create", "t", "--replicas", "1"});
+  for (const std::string key : {"a", "m", "z"}) run({"put", "t", key, "x=1"});
+  const std::string shard = linesOf(shell("lemon shard list t --format csv | cut -d, -f2").out).at(1);
+  run({"shard", "split", "t", shard, "--at", "m"});
+  EXPECT_THAT(linesOf(run({"shard", "list", "t"})),
+              ElementsAre(HasSubstr(R"("start":"","end":"m","regions":1,"rows":1,)"),
+                          HasSubstr(R"("start":"m","end":"","regions":1,"rows":2,)")));
+  EXPECT_THAT(failure(1, {"shard", "split", "t", shard}), HasSubstr("shard " + shard));
+  EXPECT_THAT(failure(2, {"shard", "split", "t", "first"}), HasSubstr("SHARD takes a whole number"));
+  EXPECT_THAT(failure(2, {"shard", "split", "t", shard, "--at="}), HasSubstr("--at"));
+  EXPECT_THAT(failure(2, {"table", "alter", "t"}), HasSubstr("--add-family or --replicas"));
+  EXPECT_THAT(failure(1, {"table", "alter", "t", "--replicas", "2"}), HasSubstr("2 replicas"));
+  EXPECT_THAT(failure(1, {"import", "u", "-", "--replicas", "2"}, "_key,x\na,1\n"), HasSubstr("2 replicas"));
+  EXPECT_THAT(run({"table", "describe", "t"}), HasSubstr(R"("replicas":1})"));
+}
+
 TEST_F(Commands, PagesAndSamplesArePartsOfTheWhole) {
   importNumbers(10'000);
   const std::vector<std::string> all = linesOf(run({"query", "numbers", "odd:1"}));
