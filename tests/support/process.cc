@@ -13,6 +13,8 @@ namespace lemon {
 
 std::string builtProgram(const std::string& name) { return LEMON_BIN_DIR "/" + name; }
 
+std::string sourceFile(const std::string& path) { return LEMON_SOURCE_DIR "/" + path; }
+
 Process::Process(std::vector<std::string> command, const std::string& input) {
   const std::string in = files_ / "in";
   const std::string out = files_ / "out";
@@ -52,7 +54,7 @@ bool Process::isRunning() {
 
 ProcessResult Process::wait() {
   while (!exitCode_) reap(0);
-  return {*exitCode_, readFile(files_ / "out"), errors()};
+  return {*exitCode_, output(), errors()};
 }
 
 void Process::reap(int options) {
@@ -66,13 +68,10 @@ TestServer::TestServer(std::vector<std::string> flags) : flags_(std::move(flags)
 void TestServer::start() {
   const std::string addressFile = folder_ / "address";
   std::filesystem::remove(addressFile);
-  std::vector<std::string> command = {builtProgram("lemond"),
-                                      "--data",
-                                      dataFolder(),
-                                      "--address-file",
-                                      addressFile,
-                                      "--port",
-                                      address_.substr(address_.rfind(':') + 1)};
+  std::vector<std::string> command = {builtProgram("lemond"), "--address-file", addressFile, "--port",
+                                      std::to_string(port_.number())};
+  if (std::ranges::count(flags_, "coordinator") == 0) command.insert(command.end(), {"--data", dataFolder()});
+  if (process_) earlierLog_ = log();
   command.insert(command.end(), flags_.begin(), flags_.end());
   process_ = std::make_unique<Process>(command);
   eventually([&] { return readFile(addressFile).ends_with('\n') || !process_->isRunning(); });

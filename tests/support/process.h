@@ -8,11 +8,14 @@
 #include <vector>
 
 #include "support/files.h"
+#include "support/port.h"
 
 namespace lemon {
 
 // The path of a program that the build made, such as "lemond".
 std::string builtProgram(const std::string& name);
+// The full path of a file of this project.
+std::string sourceFile(const std::string& path);
 
 struct ProcessResult {
   int exitCode;  // 128 + N if signal N ended it.
@@ -29,6 +32,8 @@ class Process {
   void signal(int number) const;
   bool isRunning();
   ProcessResult wait();
+  // What it has written to standard output so far.
+  std::string output() const { return readFile(files_ / "out"); }
   // What it has written to standard error so far.
   std::string errors() const { return readFile(files_ / "err"); }
 
@@ -40,7 +45,7 @@ class Process {
   std::optional<int> exitCode_;
 };
 
-// A real lemond on a free loopback port, with a data folder of its own.
+// A real lemond on a free loopback port, with a data folder of its own unless its role is coordinator.
 class TestServer {
  public:
   explicit TestServer(std::vector<std::string> flags = {});
@@ -48,10 +53,14 @@ class TestServer {
   // Starts it again after stop(), on the same folder and port.
   void start();
   ProcessResult stop(int signal);
+  // For the next start().
+  void setFlags(std::vector<std::string> flags) { flags_ = std::move(flags); }
 
   const std::string& address() const { return address_; }
   std::string dataFolder() const { return folder_ / "data"; }
   Process& process() { return *process_; }
+  // Of all its runs.
+  std::string log() const { return earlierLog_ + process_->errors(); }
 
   // Runs the lemon program against this server.
   ProcessResult lemon(std::vector<std::string> arguments, const std::string& input = "") const;
@@ -59,7 +68,9 @@ class TestServer {
  private:
   TempDir folder_;
   std::vector<std::string> flags_;
-  std::string address_ = "127.0.0.1:0";
+  ReservedPort port_;
+  std::string address_;
+  std::string earlierLog_;
   std::unique_ptr<Process> process_;
 };
 

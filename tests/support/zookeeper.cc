@@ -6,19 +6,9 @@
 
 namespace lemon {
 
-TestZooKeeper::TestZooKeeper() {
-  writeFile(folder_ / "zoo.cfg", fmt::format("dataDir={}\nclientPortAddress=127.0.0.1\nclientPort={}\n"
-                                             "tickTime=200\nmaxSessionTimeout=20000\nmaxClientCnxns=0\n"
-                                             "preAllocSize=1024\nadmin.enableServer=false\n",
-                                             folder_ / "data", port_.number()));
-  start();
-}
-
 void TestZooKeeper::start() {
   process_ = std::make_unique<Process>(
-      std::vector<std::string>{"java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
-                               "-XX:-UsePerfData", "-cp", "/usr/share/java/zookeeper.jar",
-                               "org.apache.zookeeper.server.ZooKeeperServerMain", folder_ / "zoo.cfg"});
+      std::vector{sourceFile("docs/examples/zookeeper.sh"), folder_.path(), std::to_string(port_.number())});
   if (!eventually([&] { return !process_->isRunning() || serves(); }) || !process_->isRunning()) {
     throw std::runtime_error("ZooKeeper did not start: " + process_->errors());
   }

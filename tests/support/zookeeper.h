@@ -8,7 +8,7 @@ namespace lemon {
 // A real ZooKeeper server on a free loopback port. It allows sessions of 0.4 to 20 seconds.
 class TestZooKeeper {
  public:
-  TestZooKeeper();
+  TestZooKeeper() { start(); }
 
   // Kills it. Its data and its sessions are there again after start().
   void stop() { process_.reset(); }
