@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from .checks import CHECKED_PAGES
+from .cluster import REGION_SERVERS, compare_with_standalone
 from .console import BenchError
 from .lemon import start_lemon
 from .opensearch import start_opensearch
@@ -53,8 +54,10 @@ def _parse_options() -> argparse.Namespace:
     add("--seed", type=_at_least(0), default=1, help="of the rows, updates and queries; default: %(default)s")
     add("--seconds", type=_at_least(1), default=20, help="to time each kind of query; default: %(default)s")
     add("--warmup", type=_at_least(0), default=40, help="seconds before each of those; default: %(default)s")
-    add("--only", choices=_SYSTEMS, help="run one system; its answers are still checked")
-    add("--shards", type=_at_least(1), default=1, help="of each system's table; default: %(default)s")
+    choose = parser.add_mutually_exclusive_group().add_argument
+    choose("--only", choices=_SYSTEMS, help="run one system; its answers are still checked")
+    choose("--cluster", action="store_true", help="compare the CPU of a cluster with standalone's")
+    add("--shards", type=_at_least(1), help=f"of each table; default: 1, or {REGION_SERVERS} with --cluster")
     add("--work", type=_absolute, metavar="DIR", help="run in this folder, and keep the generated data there")
     add(
         "--opensearch-prefix",
@@ -65,7 +68,9 @@ def _parse_options() -> argparse.Namespace:
         "installs one in a cache folder",
     )
     add("--programs", type=_absolute, metavar="DIR", default="build/bin", help="default: %(default)s")
-    return parser.parse_args()
+    options = parser.parse_args()
+    options.shards = options.shards or (REGION_SERVERS if options.cluster else 1)
+    return options
 
 
 @contextmanager
@@ -77,20 +82,25 @@ def _scratch_folder(parent: Path) -> Iterator[Path]:
 
 
 def _benchmark(options: argparse.Namespace) -> str:
-    starters = [make(options) for name, make in _SYSTEMS.items() if options.only in (None, name)]
+    names = [] if options.cluster else [name for name in _SYSTEMS if options.only in (None, name)]
+    starters = [_SYSTEMS[name](options) for name in names]
     # Not /tmp, which is often in memory, where a sync costs nothing.
     with _scratch_folder(options.work or Path("/var/tmp")) as scratch:
         workload = events(options.programs, options.work or scratch, options.rows, options.seed)
+        conditions = (
+            f"{workload.description}; shards: {options.shards}; cores: {len(os.sched_getaffinity(0))}; "
+            f"{CLIENTS} clients, timed for {options.seconds} s after {options.warmup} s of warm-up.\n"
+            f"All {len(workload.queries):,} counts and {CHECKED_PAGES} pages were right, after the load"
+        )
+        if options.cluster:
+            return f"{conditions}.\n\n" + compare_with_standalone(
+                options.programs, scratch, workload, options.shards, options.seconds, options.warmup
+            )
         results = []
         for start in starters:
             with _scratch_folder(scratch) as folder, start(folder, workload, options.shards) as system:
                 results.append(Scenario(system, workload, folder, options.seconds, options.warmup).run())
-    conditions = (
-        f"{workload.description}; shards: {options.shards}; cores: {len(os.sched_getaffinity(0))}; "
-        f"{CLIENTS} clients, timed for {options.seconds} s after {options.warmup} s of warm-up.\n"
-        f"All {len(workload.queries):,} counts and {CHECKED_PAGES} pages were right, after the load and "
-        "after the updates.\nWrites are counted in rows, and their latencies are of batches."
-    )
+    conditions += " and after the updates.\nWrites are counted in rows, and their latencies are of batches."
     return render(conditions, results)
 
 

@@ -46,8 +46,8 @@ class Lemon(System):
         self._folder = folder
         self._workload = workload
 
-    def create_table(self, shards: int) -> None:
-        self._cli("table", "create", _TABLE, "--shards", shards)
+    def create_table(self, shards: int, replicas: int = 1) -> None:
+        self._cli("table", "create", _TABLE, "--shards", shards, "--replicas", replicas)
 
     def load(self, rows: Path) -> Timing:
         start = time.monotonic()
@@ -88,6 +88,14 @@ class Lemon(System):
             output = sender.finish()
         achieved.append(_update_timing(output))
 
+    def epochs(self) -> dict[int, int]:
+        """Of each shard."""
+        shards = map(json.loads, self._cli("shard", "list", _TABLE).splitlines())
+        return {shard["shard"]: shard["epoch"] for shard in shards}
+
+    def live_servers(self) -> int:
+        return len(json.loads(self._cli("status"))["live_servers"])
+
     def _cli(self, *arguments: str | int | float | Path) -> str:
         return run([self._programs / "lemon", "--server", self._address, *arguments])
 
@@ -97,10 +105,18 @@ class Lemon(System):
 
 
 @contextmanager
-def start_lemon(programs: Path, folder: Path, workload: Workload, shards: int) -> Iterator[System]:
+def start_lemond(programs: Path, folder: Path, flags: Command) -> Iterator[tuple[Daemon, str]]:
+    """A server on a free port, and its address."""
+    folder.mkdir(exist_ok=True)
     address_file = folder / "address"
-    command: Command = [programs / "lemond", "--data", folder / "data", "--memory", f"{MEMORY_GIB}G"]
+    command: Command = [programs / "lemond", "--memory", f"{MEMORY_GIB}G", *flags]
     with daemon([*command, "--port", 0, "--address-file", address_file], folder / "lemond.log") as server:
-        lemon = Lemon(server, server.wait_for_line(address_file), programs, folder, workload)
+        yield server, server.wait_for_line(address_file)
+
+
+@contextmanager
+def start_lemon(programs: Path, folder: Path, workload: Workload, shards: int) -> Iterator[Lemon]:
+    with start_lemond(programs, folder, ["--data", folder / "data"]) as (server, address):
+        lemon = Lemon(server, address, programs, folder, workload)
         lemon.create_table(shards)
         yield lemon

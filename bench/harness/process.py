@@ -6,7 +6,7 @@ import shlex
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -50,13 +50,16 @@ class Daemon:
 
     def wait_for_line(self, file: Path) -> str:
         """The first line of a file that the process writes once it serves."""
+        self.wait_until(lambda: file.exists() and "\n" in file.read_text())
+        return file.read_text().splitlines()[0]
+
+    def wait_until(self, has_started: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _START_SECONDS
-        while not (file.exists() and "\n" in file.read_text()):
+        while not has_started():
             self.check_running()
             if time.monotonic() > deadline:
                 raise self._failure(f"did not start within {_START_SECONDS} s")
             time.sleep(0.05)
-        return file.read_text().splitlines()[0]
 
     def cpu_seconds(self) -> float:
         """User and system time of all its threads."""

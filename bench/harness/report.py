@@ -19,7 +19,7 @@ _OPERATIONS = [*(read.value for read in Read), LOAD, UPDATE]
 _FIGURES = ["Per second", "p50 ms", "p99 ms", "Server CPU, us each"]
 
 
-def _table(heading: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> str:
+def table(heading: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> str:
     lines = [heading, *rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     rule = ["-" * width if i < text_columns else "-" * (width - 1) + ":" for i, width in enumerate(widths)]
@@ -27,7 +27,7 @@ def _table(heading: Sequence[str], rows: Iterable[Sequence[str]], text_columns: 
     return "\n".join(f"| {template.format(*line)} |" for line in [heading, rule, *lines[1:]])
 
 
-def _verdict(target: str, met: bool) -> str:
+def verdict(target: str, met: bool) -> str:
     return f"{target}: {'met' if met else 'MISSED'}"
 
 
@@ -47,9 +47,9 @@ def _speed(systems: Sequence[Results], ours: Results | None) -> str:
             if ours and results is not ours:
                 ratio = ours.operations[operation].timing.rate / measurement.timing.rate
                 target = _RATE_TARGETS[results.system][operation]
-                comparison = [f"{ratio:.2f}x", _verdict(f"{target}x", ratio >= target)]
+                comparison = [f"{ratio:.2f}x", verdict(f"{target}x", ratio >= target)]
             rows.append([operation, results.system, *_figures(measurement), *comparison])
-    return _table(["Operation", "System", *_FIGURES, f"{Lemon.name}'s ratio", "Target"], rows, text_columns=2)
+    return table(["Operation", "System", *_FIGURES, f"{Lemon.name}'s ratio", "Target"], rows, text_columns=2)
 
 
 def _space(systems: Sequence[Results], ours: Results | None) -> str:
@@ -58,12 +58,12 @@ def _space(systems: Sequence[Results], ours: Results | None) -> str:
         comparison = ["", ""]
         if ours and results is not ours:
             ratio, target = ours.disk_bytes / results.disk_bytes, _DISK_TARGETS[results.system]
-            comparison = [f"{ratio:.2f}x", _verdict(f"at most {target}x", ratio <= target)]
+            comparison = [f"{ratio:.2f}x", verdict(f"at most {target}x", ratio <= target)]
         disk.append(["disk, compacted", results.system, f"{results.disk_bytes / 1e6:,.0f}", *comparison])
         peak = results.peak_memory_bytes / 1e6
-        verdict = _verdict(f"at most {_MEMORY_TARGET_MB:,.0f}", peak <= _MEMORY_TARGET_MB)
-        memory.append(["peak memory", results.system, f"{peak:,.0f}", "", verdict if results is ours else ""])
-    return _table(["Space", "System", "MB", f"{Lemon.name}'s ratio", "Target"], disk + memory, text_columns=2)
+        outcome = verdict(f"at most {_MEMORY_TARGET_MB:,.0f}", peak <= _MEMORY_TARGET_MB)
+        memory.append(["peak memory", results.system, f"{peak:,.0f}", "", outcome if results is ours else ""])
+    return table(["Space", "System", "MB", f"{Lemon.name}'s ratio", "Target"], disk + memory, text_columns=2)
 
 
 def _under_updates(results: Results, achieved_rate: float) -> str:
@@ -77,12 +77,12 @@ def _under_updates(results: Results, achieved_rate: float) -> str:
             and p99_ms < _P99_TARGET_MS
             and achieved_rate >= _STEADY_RATE_SLACK * STEADY_RATE
         )
-        verdict = _verdict(f"{_KEPT_TARGET:.0%}, p99 under {_P99_TARGET_MS} ms", met)
-        rows.append([operation, *_figures(measurement), f"{kept:.0%}", verdict])
+        outcome = verdict(f"{_KEPT_TARGET:.0%}, p99 under {_P99_TARGET_MS} ms", met)
+        rows.append([operation, *_figures(measurement), f"{kept:.0%}", outcome])
     return (
         f"{results.system} while {STEADY_RATE:,} updates a second arrive in batches of {STEADY_BATCH_ROWS} "
         f"(it took {achieved_rate:,.0f} a second, and their CPU is included):\n\n"
-        + _table(["Operation", *_FIGURES, "Rate kept", "Target"], rows, text_columns=1)
+        + table(["Operation", *_FIGURES, "Rate kept", "Target"], rows, text_columns=1)
     )
 
 
