@@ -10,6 +10,7 @@
 namespace lemon {
 
 inline constexpr int kMaxJsonDepth = 200;
+inline constexpr simdjson::error_code kBadJsonLiteral = simdjson::NUMBER_ERROR;
 
 inline bool isJsonSpace(char letter) {
   return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n';
@@ -44,6 +45,7 @@ inline bool isJsonLiteral(std::string_view text) {
 }
 
 // Checks and consumes a value that lies `depth` deep within an object or array, and sets `text` to it.
+// With kBadJsonLiteral, `text` is the word that is no value.
 inline simdjson::error_code readJsonText(simdjson::ondemand::value& value, int depth,
                                          std::string_view& text) {
   if (depth > kMaxJsonDepth) return simdjson::DEPTH_ERROR;
@@ -64,7 +66,7 @@ inline simdjson::error_code readJsonText(simdjson::ondemand::value& value, int d
   } else {
     text = withoutTrailingSpace(token);
     if (token.front() == '"') return value.get_string().error();
-    return isJsonLiteral(text) ? simdjson::SUCCESS : simdjson::TAPE_ERROR;
+    return isJsonLiteral(text) ? simdjson::SUCCESS : kBadJsonLiteral;
   }
   const char* end = nullptr;
   if (value.current_location().get(end) != simdjson::SUCCESS) return simdjson::TAPE_ERROR;

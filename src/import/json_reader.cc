@@ -1,11 +1,10 @@
 #include "import/json_reader.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
-#include <simdjson.h>
 
 #include <deque>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "model/limits.h"
 
@@ -16,41 +15,15 @@ namespace json = simdjson::ondemand;
 
 static_assert(LineReader::kPadding >= simdjson::SIMDJSON_PADDING);
 
-constexpr int kMaxDepth = 200;
-
 // Unwinds the walk over a line, as simdjson's own errors do.
 struct Refusal {
   absl::Status status;
 };
 
-bool isSpace(char letter) { return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\n'; }
+Refusal tooDeep() { return {limitExceeded("the JSON nests past the limit of {}", kMaxJsonDepth)}; }
 
-std::string_view withoutTrailingSpace(std::string_view token) {
-  while (isSpace(token.back())) token.remove_suffix(1);
-  return token;
-}
-
-// simdjson checks a number only by converting it, which fails for large ones.
-bool isNumber(std::string_view text) {
-  size_t next = 0;
-  const auto take = [&](char letter) {
-    const bool isNext = next < text.size() && text[next] == letter;
-    if (isNext) ++next;
-    return isNext;
-  };
-  const auto takeDigits = [&] {
-    const size_t start = next;
-    while (next < text.size() && absl::ascii_isdigit(text[next])) ++next;
-    return next != start;
-  };
-  take('-');
-  if (!take('0') && !takeDigits()) return false;
-  if (take('.') && !takeDigits()) return false;
-  if (take('e') || take('E')) {
-    if (!take('+')) take('-');
-    if (!takeDigits()) return false;
-  }
-  return next == text.size();
+Refusal notAValue(std::string_view text) {
+  return {invalidArgument("invalid JSON: expected a value, found {}", quotedBriefly(text))};
 }
 
 std::string_view explain(simdjson::error_code error) {
@@ -76,7 +49,7 @@ class JsonReader final : public RowReader {
  private:
   absl::StatusOr<bool> read(LineReader& lines, std::vector<InputField>& fields) override {
     const std::string_view line = lines.line();
-    const char first = *std::ranges::find_if_not(line, isSpace);
+    const char first = *std::ranges::find_if_not(line, isJsonSpace);
     if (first == '[') {
       return invalidArgument("this is a JSON array, not one object a line: convert it with `jq -c '.[]'`");
     }
@@ -122,7 +95,7 @@ class JsonReader final : public RowReader {
   }
 
   void readNested(json::value& value, std::string_view name, int depth) {
-    checkDepth(depth);
+    if (depth > kMaxJsonDepth) throw tooDeep();
     const size_t before = fields_->size();
     readMembers(value.get_object(), name, depth);
     if (fields_->size() == before) {
@@ -149,34 +122,17 @@ class JsonReader final : public RowReader {
       return {value.get_raw_json_string().value().raw(), &withoutTrailingSpace(token).back()};
     }
     const std::string_view text = withoutTrailingSpace(token);
-    if (isNumber(text) || text == "true" || text == "false" || text == "null") return text;
-    throw Refusal{invalidArgument("invalid JSON: expected a value, found {}", quotedBriefly(text))};
+    if (!isJsonLiteral(text)) throw notAValue(text);
+    return text;
   }
 
-  std::string_view arrayText(json::value& value, int depth) {
-    const char* start = value.raw_json_token().data();
-    check(value, depth + 1);
-    return withoutTrailingSpace({start, value.current_location().value()});
-  }
-
-  // simdjson checks only what is read.
-  void check(json::value value, int depth) {
-    checkDepth(depth);
-    const char first = value.raw_json_token().front();
-    if (first == '[') {
-      for (const json::value element : value.get_array()) check(element, depth + 1);
-    } else if (first == '{') {
-      for (json::field member : value.get_object()) {
-        nameOf(member);
-        check(member.value(), depth + 1);
-      }
-    } else {
-      scalarText(value);
-    }
-  }
-
-  static void checkDepth(int depth) {
-    if (depth > kMaxDepth) throw Refusal{limitExceeded("the JSON nests past the limit of {}", kMaxDepth)};
+  static std::string_view arrayText(json::value& value, int depth) {
+    std::string_view text;
+    const simdjson::error_code error = readJsonText(value, depth + 1, text);
+    if (error == simdjson::DEPTH_ERROR) throw tooDeep();
+    if (error == kBadJsonLiteral) throw notAValue(text);
+    if (error != simdjson::SUCCESS) throw simdjson::simdjson_error(error);
+    return text;
   }
 
   std::string_view dotted(std::string_view parent, std::string_view name) {

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "model/layout.h"
 
 namespace lemon {
 
@@ -45,7 +46,8 @@ absl::Status RowPacker::chooseKeySource(const InputRow& firstRow, bool hasKey) {
     return absl::OkStatus();
   }
   for (const InputField& field : firstRow.fields) {
-    if (foldCase(field.name) != kKeyName) continue;
+    // An object under _key, as in {"_key": {"$oid": "..."}}, arrives as dotted names.
+    if (foldCase(field.name.substr(0, field.name.find('.'))) != kKeyName) continue;
     return invalidArgument("the row has {0}, not {1}: if that is its key, give --key {0}",
                            quotedBriefly(field.name), quotedBriefly(kKeyName));
   }
@@ -74,15 +76,14 @@ absl::StatusOr<std::string_view> RowPacker::keyOf(const InputField* field, uint6
 
 // 119 bits, in the letters and digits that a table's default split keys divide evenly.
 std::string_view RowPacker::makeUpKey(uint64_t line) {
-  constexpr std::string_view kAlphabet = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
   std::array<char, 2 * sizeof(uint64_t)> source{};
   writeFixed(source.data(), *keySeed_);
   writeFixed(source.data() + sizeof(uint64_t), line);
   XXH128_hash_t hash = XXH3_128bits(source.data(), source.size());
   for (size_t i = 0; i < madeUpKey_.size(); ++i) {
     uint64_t& half = i % 2 == 0 ? hash.low64 : hash.high64;
-    madeUpKey_[i] = kAlphabet[half % kAlphabet.size()];
-    half /= kAlphabet.size();
+    madeUpKey_[i] = kKeyAlphabet[half % kKeyAlphabet.size()];
+    half /= kKeyAlphabet.size();
   }
   return {madeUpKey_.data(), madeUpKey_.size()};
 }

@@ -10,13 +10,12 @@ namespace lemon {
 namespace {
 
 std::vector<std::string> evenSplitKeys(size_t regions) {
-  constexpr std::string_view kAlphabet = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-  constexpr size_t kBase = kAlphabet.size();
+  constexpr size_t kBase = kKeyAlphabet.size();
   std::vector<std::string> keys;
   for (size_t region = 1; region < regions; ++region) {
     const size_t point = region * kBase * kBase * kBase / regions;
-    keys.push_back(
-        {kAlphabet[point / kBase / kBase], kAlphabet[point / kBase % kBase], kAlphabet[point % kBase]});
+    keys.push_back({kKeyAlphabet[point / kBase / kBase], kKeyAlphabet[point / kBase % kBase],
+                    kKeyAlphabet[point % kBase]});
   }
   return keys;
 }

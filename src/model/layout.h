@@ -10,6 +10,10 @@
 
 namespace lemon {
 
+// In byte order. The default split keys divide keys of these characters evenly.
+inline constexpr std::string_view kKeyAlphabet =
+    "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+
 // A shard's entity regions: adjacent, in key order, and at least one.
 using Regions = std::vector<KeyRange>;
 

@@ -91,5 +91,18 @@ TEST(JsonLines, DeepNestingIsRefused) {
   EXPECT_THAT(readText(nested(100'000)).error, HasSubstr("nests past the limit of 200"));
 }
 
+TEST(JsonLines, AWordThatIsNoValueIsNamedAtAnyDepth) {
+  for (const std::string value : {"NaN", "[1, NaN]", R"([{"x": NaN }])"}) {
+    EXPECT_THAT(readText("{\"a\":" + value + "}").error, HasSubstr(R"(expected a value, found "NaN")"))
+        << value;
+  }
+}
+
+TEST(JsonLines, AnObjectUnderTheKeysNameIsNotTakenForAMissingKey) {
+  const Reading reading = readText(R"({"_key":{"$oid":"5f"},"a":1})");
+  EXPECT_THAT(reading.error, HasSubstr(R"(if that is its key, give --key "_key.$oid")"));
+  EXPECT_THAT(reading.rows, ElementsAre());
+}
+
 }  // namespace
 }  // namespace lemon
