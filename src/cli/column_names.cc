@@ -8,8 +8,8 @@
 
 namespace lemon {
 
-ColumnName parseColumn(std::span<const std::string> families, std::string_view name) {
-  const ColumnName column = resolveColumn(families, name);
+ColumnRef parseColumn(std::span<const std::string> families, std::string_view name) {
+  const ColumnRef column = resolveColumn(families, name);
   const size_t colon = name.find(':');
   if (colon == std::string_view::npos || column.qualifier != name) return column;
   throw std::runtime_error(fmt::format(

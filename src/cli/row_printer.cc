@@ -41,7 +41,7 @@ void RowPrinter::chooseColumns(const Arguments& arguments) {
   if (!arguments.has("--columns") && !arguments.has("--keys-only")) return;
   for (const std::string& name : arguments.items("--columns")) {
     if (name == kKeyName) continue;
-    const ColumnName column = parseColumn(families_, name);
+    const ColumnRef column = parseColumn(families_, name);
     if (column.qualifier == kWholeFamily) {
       selection_.families.emplace_back(column.family);
       continue;

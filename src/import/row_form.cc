@@ -8,7 +8,7 @@ namespace lemon {
 
 bool isUtf8(std::string_view bytes) { return simdjson::validate_utf8(bytes); }
 
-ColumnName resolveColumn(std::span<const std::string> families, std::string_view name) {
+ColumnRef resolveColumn(std::span<const std::string> families, std::string_view name) {
   if (const size_t colon = name.find(':'); colon != std::string_view::npos) {
     const auto family = std::ranges::find(families, name.substr(0, colon));
     if (family != families.end()) return {*family, name.substr(colon + 1)};
@@ -16,7 +16,7 @@ ColumnName resolveColumn(std::span<const std::string> families, std::string_view
   return {families.front(), name};
 }
 
-std::string_view spellColumn(std::span<const std::string> families, ColumnName column, std::string& buffer) {
+std::string_view spellColumn(std::span<const std::string> families, ColumnRef column, std::string& buffer) {
   if (column.family == families.front() && column.qualifier != kKeyName &&
       resolveColumn(families, column.qualifier).qualifier.size() == column.qualifier.size()) {
     return column.qualifier;

@@ -15,16 +15,16 @@ inline constexpr std::string_view kBase64Prefix = "$base64:";
 
 bool isUtf8(std::string_view bytes);
 
-struct ColumnName {
+struct ColumnRef {
   std::string_view family;
   std::string_view qualifier;
 };
 
 // `a:b` is column b of family a if a is one of `families`. Any other name is a qualifier of the first.
 // The result points into the arguments.
-ColumnName resolveColumn(std::span<const std::string> families, std::string_view name);
+ColumnRef resolveColumn(std::span<const std::string> families, std::string_view name);
 
 // The shortest name that resolves to the column and is not the key's. It points into `column` or `buffer`.
-std::string_view spellColumn(std::span<const std::string> families, ColumnName column, std::string& buffer);
+std::string_view spellColumn(std::span<const std::string> families, ColumnRef column, std::string& buffer);
 
 }  // namespace lemon
