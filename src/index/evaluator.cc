@@ -1,8 +1,11 @@
 #include "index/evaluator.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <deque>
 
+#include "base/hash.h"
 #include "index/kernels.h"
 #include "index/keys.h"
 
@@ -127,13 +130,38 @@ class BlockEvaluator {
   std::deque<Words>& scratch_;
 };
 
-absl::Status bindInto(const Plan& plan, const IndexView& view, Segment segment, std::string& key,
-                      Step& step) {
+// Reads one segment's postings for a plan. The cache does not serve a view that a flush has passed, and a
+// long plan that repeats a term would then hold a copy of its posting for each time.
+class PostingReader {
+ public:
+  PostingReader(const Plan& plan, const IndexView& view, Segment segment)
+      : view_(view), segment_(segment), sharesPostings_(plan.terms > kMostUnsharedTerms) {}
+
+  absl::StatusOr<PostingPointer> read(const Plan& term) {
+    if (sharesPostings_) {
+      if (const auto known = shared_.find(term.key); known != shared_.end()) return known->second;
+    }
+    key_ = term.key;
+    PostingKeyBuilder::setSegment(key_, segment_);
+    LEMON_ASSIGN_OR_RETURN(PostingPointer posting, view_.posting(key_));
+    if (sharesPostings_ && posting->count() != 0) shared_.emplace(term.key, posting);
+    return posting;
+  }
+
+ private:
+  static constexpr size_t kMostUnsharedTerms = 64;
+
+  const IndexView& view_;
+  const Segment segment_;
+  const bool sharesPostings_;
+  absl::flat_hash_map<std::string_view, PostingPointer, BytesHash> shared_;
+  std::string key_;
+};
+
+absl::Status bindInto(const Plan& plan, PostingReader& postings, Step& step) {
   step.plan = &plan;
   if (plan.kind == Plan::Kind::kTerm) {
-    key = plan.key;
-    PostingKeyBuilder::setSegment(key, segment);
-    LEMON_ASSIGN_OR_RETURN(step.posting, view.posting(key));
+    LEMON_ASSIGN_OR_RETURN(step.posting, postings.read(plan));
     step.mostRows = step.posting->count();
     step.blocks = step.posting->occupiedBlocks();
     return absl::OkStatus();
@@ -144,14 +172,14 @@ absl::Status bindInto(const Plan& plan, const IndexView& view, Segment segment, 
   step.include.reserve(plan.include.size());
   for (const Plan& part : plan.include) {
     Step& bound = step.include.emplace_back();
-    LEMON_RETURN_IF_ERROR(bindInto(part, view, segment, key, bound));
+    LEMON_RETURN_IF_ERROR(bindInto(part, postings, bound));
     step.mostRows = isUnion ? step.mostRows + bound.mostRows : std::min(step.mostRows, bound.mostRows);
     step.blocks = isUnion ? step.blocks | bound.blocks : step.blocks & bound.blocks;
     if (!isUnion && step.blocks == 0) return absl::OkStatus();
     if (bound.blocks == 0) step.include.pop_back();
   }
   for (const Plan& part : plan.exclude) {
-    LEMON_RETURN_IF_ERROR(bindInto(part, view, segment, key, step.exclude.emplace_back()));
+    LEMON_RETURN_IF_ERROR(bindInto(part, postings, step.exclude.emplace_back()));
     if (step.exclude.back().blocks == 0) step.exclude.pop_back();
   }
   if (!isUnion) {
@@ -165,8 +193,8 @@ absl::Status bindInto(const Plan& plan, const IndexView& view, Segment segment, 
 
 absl::StatusOr<Step> Step::bind(const Plan& plan, const IndexView& view, Segment segment) {
   Step step;
-  std::string key;
-  LEMON_RETURN_IF_ERROR(bindInto(plan, view, segment, key, step));
+  PostingReader postings(plan, view, segment);
+  LEMON_RETURN_IF_ERROR(bindInto(plan, postings, step));
   return step;
 }
 

@@ -32,6 +32,11 @@ bool readElement(json::value element, std::optional<std::string_view>& text) {
 }  // namespace
 
 const std::vector<CellTerm>& TermExtractor::extract(const IndexRule& rule, std::string_view value) {
+  // Every shard has extractors, so none may keep the memory of one huge array.
+  constexpr size_t kMostTermsKept = 4096;
+  if (terms_.capacity() > kMostTermsKept) [[unlikely]] {
+    terms_ = std::vector<CellTerm>();
+  }
   terms_.clear();
   if (rule.extractor == Extractor::kNone) return terms_;
   terms_.emplace_back(TermKind::kExists);

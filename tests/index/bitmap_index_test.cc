@@ -1,5 +1,6 @@
 #include "index/bitmap_index.h"
 
+#include "index/evaluator.h"
 #include "index/search.h"
 #include "index/verify.h"
 #include "model/layout.h"
@@ -133,6 +134,21 @@ TEST_F(BitmapIndexTest, EveryStageOfAFlushGivesTheSameAnswers) {
     EXPECT_EQ(find(stage, "city:GZ"), Ids{0});
     EXPECT_EQ(must(verifyIndex(stage, cancelled)), 2);
   }
+}
+
+TEST_F(BitmapIndexTest, ALongQueryHoldsARepeatedPostingOnceWhenAFlushHasPassedItsView) {
+  write("a", "SZ");
+  write("b", "GZ");
+  const IndexView old = view();
+  flushIndex();
+  std::string text = "city:GZ";
+  for (int i = 0; i < 100; ++i) text += " OR city:SZ";
+  std::vector<const FieldName*> unknown;
+  const Plan plan = must(planQuery(must(parseQuery(text)), old, unknown));
+  const Step step = must(Step::bind(plan, old, 0));
+  ASSERT_EQ(step.include.size(), 101);
+  EXPECT_EQ(step.include.back().posting.use_count(), 100);
+  EXPECT_EQ(countMatches(step), 2);
 }
 
 TEST_F(BitmapIndexTest, CompactionDropsEmptyPostings) {

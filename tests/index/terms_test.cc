@@ -49,5 +49,14 @@ TEST(Terms, ANameRuleKeepsPresenceAndFalse) {
   EXPECT_TRUE(extractor.extract({.extractor = Extractor::kNone}, "x").empty());
 }
 
+TEST(Terms, TheMemoryOfAHugeArrayIsNotKept) {
+  std::string array = "[0";
+  for (int i = 1; i < 50'000; ++i) array += "," + std::to_string(i);
+  array += "]";
+  TermExtractor extractor;
+  EXPECT_EQ(extractor.extract({}, array).size(), 50'001);
+  EXPECT_LT(extractor.extract({}, "small").capacity(), 100);
+}
+
 }  // namespace
 }  // namespace lemon
