@@ -29,8 +29,8 @@ class Admin {
   void flush(const std::string& table) const;
   // Flushes, then merges the table's files, and gives back the space of what was deleted.
   void compact(const std::string& table) const;
-  // Checks the index against every row, and the copies of each shard against each other. Returns the number of
-  // rows. A difference is a kDataLoss error.
+  // Checks the index against every row, and the copies of each shard against each other. Returns the number
+  // of rows. A difference is a kDataLoss error.
   uint64_t verify(const std::string& table) const;
 
   // The calls below return when the change is complete, however long that takes, and the table serves
@@ -40,7 +40,8 @@ class Admin {
   void splitShard(const std::string& table, uint64_t shard, const std::string& key = {}) const;
   // Moves the copy that `from` holds, by default the primary. If `to` has a copy and `from` is not given,
   // that copy becomes the primary.
-  void moveShard(const std::string& table, uint64_t shard, const std::string& to, const std::string& from = {}) const;
+  void moveShard(const std::string& table, uint64_t shard, const std::string& to,
+                 const std::string& from = {}) const;
   // Spreads copies and primaries evenly over the live region servers.
   void balance() const;
   // See TableLayout::replicas.

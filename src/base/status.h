@@ -41,18 +41,18 @@ inline absl::Status withContext(const absl::Status& status, std::string_view con
 
 }  // namespace lemon
 
-#define LEMON_RETURN_IF_ERROR(...)                                     \
-  do {                                                                 \
-    if (absl::Status lemonStatus = (__VA_ARGS__); !lemonStatus.ok()) { \
-      return lemonStatus;                                              \
-    }                                                                  \
-  } while (false)
+#define LEMON_RETURN_IF_ERROR(...) LEMON_RETURN_IF_ERROR_AS(LEMON_JOIN(lemonStatus, __COUNTER__), __VA_ARGS__)
 
 // LEMON_ASSIGN_OR_RETURN(auto row, read(key));
 #define LEMON_ASSIGN_OR_RETURN(target, ...) \
-  LEMON_ASSIGN_OR_RETURN_AS(LEMON_JOIN(lemonResult, __LINE__), target, __VA_ARGS__)
+  LEMON_ASSIGN_OR_RETURN_AS(LEMON_JOIN(lemonResult, __COUNTER__), target, __VA_ARGS__)
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the target may be a declaration.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarations.
+#define LEMON_RETURN_IF_ERROR_AS(status, ...)                             \
+  do {                                                                    \
+    if (absl::Status status = (__VA_ARGS__); !status.ok()) return status; \
+  } while (false)
+
 #define LEMON_ASSIGN_OR_RETURN_AS(result, target, ...) \
   auto result = (__VA_ARGS__);                         \
   if (!result.ok()) return std::move(result).status(); \

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/random.h"
 #include "client/transport.h"
 #include "wire/convert.h"
 
@@ -17,13 +18,30 @@ ServerStatus describe(const Connection& connection, const std::string* table, bo
   ServerStatus status = {reply.description().version()};
   for (const wire::Description::Table& message : reply.description().tables()) {
     TableDescription& description = status.tables.emplace_back(fromWire(message.schema()));
+    description.replicas = message.replicas();
     for (const wire::Description::Shard& shard : message.shards()) {
       const Regions regions = fromWire(shard.regions());
-      description.shards.push_back({description.schema.name, shard.id(), rangeOf(regions), regions,
-                                    shard.rows(), shard.disk_bytes(), shard.problem()});
+      ShardInfo& info =
+          description.shards.emplace_back(description.schema.name, shard.id(), rangeOf(regions), regions,
+                                          shard.rows(), shard.disk_bytes(), shard.problem(), shard.epoch());
+      for (const wire::Description::Replica& copy : shard.replicas()) {
+        info.replicas.push_back({copy.server(), copy.is_primary(), copy.is_in_sync(), copy.answers(),
+                                 copy.lag(), copy.disk_bytes()});
+      }
     }
   }
+  for (const wire::Description::Server& server : reply.description().servers()) {
+    status.servers.push_back({server.address(), server.holds_shards(), server.coordinates(),
+                              server.is_master(), server.is_live(), server.is_draining()});
+  }
   return status;
+}
+
+void drain(const Connection& connection, const std::string& server, bool isDraining) {
+  wire::Request request;
+  request.mutable_drain()->set_server(server);
+  request.mutable_drain()->set_drain(isDraining);
+  Transport::of(connection).call(request);
 }
 
 wire::Reply maintain(const Connection& connection, const std::string& table,
@@ -42,6 +60,8 @@ void Admin::createTable(const TableSchema& schema, const TableLayout& layout) co
   *message.mutable_schema() = toWire(schema);
   message.set_regions(layout.regions);
   message.set_shards(layout.shards);
+  message.set_replicas(layout.replicas);
+  message.set_token(randomNumber());
   message.mutable_split_keys()->Add(layout.splitKeys.begin(), layout.splitKeys.end());
   Transport::of(connection_).call(request);
 }
@@ -88,5 +108,39 @@ void Admin::compact(const std::string& table) const {
 uint64_t Admin::verify(const std::string& table) const {
   return maintain(connection_, table, wire::MaintainRequest::VERIFY).verified_rows();
 }
+
+void Admin::splitShard(const std::string& table, uint64_t shard, const std::string& key) const {
+  wire::Request request;
+  request.mutable_split()->set_table(table);
+  request.mutable_split()->set_shard(shard);
+  request.mutable_split()->set_key(key);
+  Transport::of(connection_).call(request);
+}
+
+void Admin::moveShard(const std::string& table, uint64_t shard, const std::string& to,
+                      const std::string& from) const {
+  wire::Request request;
+  request.mutable_move()->set_table(table);
+  request.mutable_move()->set_shard(shard);
+  request.mutable_move()->set_to(to);
+  request.mutable_move()->set_from(from);
+  Transport::of(connection_).call(request);
+}
+
+void Admin::balance() const {
+  wire::Request request;
+  request.mutable_balance();
+  Transport::of(connection_).call(request);
+}
+
+void Admin::setReplicas(const std::string& table, uint32_t replicas) const {
+  wire::Request request;
+  request.mutable_set_replicas()->set_table(table);
+  request.mutable_set_replicas()->set_replicas(replicas);
+  Transport::of(connection_).call(request);
+}
+
+void Admin::drainServer(const std::string& server) const { drain(connection_, server, true); }
+void Admin::undrainServer(const std::string& server) const { drain(connection_, server, false); }
 
 }  // namespace lemon

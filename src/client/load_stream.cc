@@ -3,9 +3,10 @@
 #include <atomic>
 #include <deque>
 
-#include "client/stream.h"
+#include "client/client_stream.h"
 #include "client/transport.h"
 #include "model/mutation.h"
+#include "wire/convert.h"
 
 namespace lemon {
 namespace {
@@ -24,49 +25,48 @@ struct LoadStream::State {
   Connection connection;
   std::string table;
   RetryIds retryIds;
-  std::unique_ptr<Stream<wire::WriteRequest>> stream;
-  bool streamHasWorked = false;
+  std::unique_ptr<ClientStream<wire::WriteRequest>> stream;
   std::deque<Batch> unacknowledged;
   size_t sent = 0;  // How many of those are on this stream.
+  bool isClosedForWriting = false;
   std::atomic<uint64_t> acknowledged = 0;
   absl::Status status;
 
-  // Sends every batch, and waits until at most `batches` are unacknowledged.
+  // Sends every batch, and waits until at most `batches` are unacknowledged. After a failure that may pass it
+  // sends those again on a new stream; the server applies none twice.
   absl::Status advanceTo(size_t batches) {
-    absl::Status result = advanceOnStream(batches);
-    while (absl::IsUnavailable(result) && std::exchange(streamHasWorked, false)) {
-      // The server may have restarted. It applies no batch twice.
+    Transport& transport = Transport::of(connection);
+    std::optional<Attempts> attempts(std::in_place, transport, true);
+    while (sent < unacknowledged.size() || sent > batches) {
+      if (stream == nullptr) {
+        LEMON_RETURN_IF_ERROR(openStream(transport, &wire::Lemon::Stub::PrepareAsyncLoad, *attempts, stream));
+      }
+      wire::Reply reply;
+      absl::Status step;
+      if (sent < unacknowledged.size() && !isClosedForWriting) {
+        step = stream->exchange(&unacknowledged[sent].request, nullptr, attempts->deadlineOfTry());
+        if (step.ok()) ++sent;
+        // The replies that are still to come say how far the load got, and perhaps why the stream has ended.
+        isClosedForWriting = absl::IsUnavailable(step) && sent > 0;
+        if (step.ok() || isClosedForWriting) continue;
+      } else {
+        step = stream->exchange(nullptr, &reply, attempts->deadlineOfTry());
+      }
+      const bool isBroken = !step.ok();
+      if (!isBroken && !reply.has_failure()) {
+        acknowledged = unacknowledged.front().progress;
+        unacknowledged.pop_front();
+        --sent;
+        attempts.emplace(transport, true);
+        continue;
+      }
+      if (!isBroken) step = fromWire(reply.failure());
       stream.reset();
       sent = 0;
-      result = advanceOnStream(batches);
+      isClosedForWriting = false;
+      if (!attempts->retries(step, isBroken)) return step;
     }
-    return result;
-  }
-
-  absl::Status advanceOnStream(size_t batches) {
-    const Transport& transport = Transport::of(connection);
-    if (stream == nullptr && !unacknowledged.empty()) {
-      LEMON_ASSIGN_OR_RETURN(
-          stream, Stream<wire::WriteRequest>::open(
-                      transport.addresses(), &wire::Lemon::Stub::PrepareAsyncLoad, transport.deadline()));
-    }
-    absl::Status writing;
-    while (sent < unacknowledged.size() && writing.ok()) {
-      writing = stream->exchange(&unacknowledged[sent].request, nullptr, transport.deadline());
-      if (absl::IsDeadlineExceeded(writing)) return writing;
-      if (writing.ok()) ++sent;
-    }
-    // If the stream has ended, the replies that are still to come say how far the load got, and perhaps why.
-    while (sent > (writing.ok() ? batches : 0)) {
-      wire::Reply reply;
-      LEMON_RETURN_IF_ERROR(stream->exchange(nullptr, &reply, transport.deadline()));
-      if (reply.has_failure()) return fromWire(reply.failure());
-      streamHasWorked = true;
-      acknowledged = unacknowledged.front().progress;
-      unacknowledged.pop_front();
-      --sent;
-    }
-    return writing;
+    return absl::OkStatus();
   }
 
   absl::Status send(std::string mutations, uint64_t progress) {

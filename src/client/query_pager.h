@@ -24,7 +24,7 @@ class QueryPager {
   std::vector<EntityEntry> window(uint64_t offset, uint64_t count);
   std::optional<EntityEntry> next();
   uint64_t count();
-  bool isSample() const { return request_.query().has_sample_seed(); }
+  bool isSample() const { return query_.sampling_; }
 
  private:
   // A place in the result from which the server can go on.

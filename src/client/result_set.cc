@@ -1,4 +1,3 @@
-#include "base/random.h"
 #include "client/codec.h"
 #include "client/query_pager.h"
 #include "client/transport.h"
@@ -28,7 +27,7 @@ wire::QueryRequest QueryPager::requestFor(const std::string& table, const LemonQ
   request.set_query(query.text_);
   *request.mutable_selection() = toWire(query.selection_);
   request.set_allow_unknown_fields(query.allowUnknownFields_);
-  if (query.sampling_) request.set_sample_seed(randomNumber());
+  if (query.sampling_) request.mutable_sample();
   return request;
 }
 
@@ -39,6 +38,7 @@ wire::Rows QueryPager::call(const std::string& cursor, uint64_t offset, uint64_t
   request.set_limit(limit);
   request.set_count(withCount);
   wire::Reply reply = Transport::of(connection_).call(request_);
+  if (query_.sampling_) *request.mutable_sample()->mutable_range() = reply.rows().sampled();
   if (withCount) count_ = reply.rows().match_count();
   return std::move(*reply.mutable_rows());
 }

@@ -4,11 +4,14 @@
 #include <absl/strings/str_split.h>
 #include <lemon/error.h>
 
+#include <thread>
+
 #include "base/coding.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "client/stream.h"
+#include "client/client_stream.h"
 #include "model/mutation.h"
+#include "wire/convert.h"
 
 namespace lemon {
 namespace {
@@ -25,6 +28,7 @@ ErrorCode errorCodeOf(absl::StatusCode code) {
       return ErrorCode::kLimitExceeded;
     case absl::StatusCode::kUnimplemented:
       return ErrorCode::kUnsupported;
+    case absl::StatusCode::kAborted:
     case absl::StatusCode::kUnavailable:
       return ErrorCode::kUnavailable;
     case absl::StatusCode::kDeadlineExceeded:
@@ -44,6 +48,16 @@ absl::Status checkAddress(const std::string& address) {
     return absl::OkStatus();
   }
   return invalidArgument("{} is not a server's address: write HOST:PORT", quotedBriefly(address));
+}
+
+Deadline after(std::chrono::milliseconds time) {
+  constexpr std::chrono::milliseconds kAsGoodAsNever = std::chrono::years(100);
+  return Deadline::clock::now() + std::min(time, kAsGoodAsNever);
+}
+
+bool worksThroughData(const wire::Request& request) {
+  return request.has_maintain() || request.has_split() || request.has_move() || request.has_balance() ||
+         request.has_set_replicas() || request.has_drain();
 }
 
 }  // namespace
@@ -66,7 +80,7 @@ Connection::Connection(const std::string& addresses, const ConnectionOptions& op
     : transport_(std::make_shared<Transport>(addresses, options)) {}
 
 struct Transport::Session {
-  std::unique_ptr<Stream<wire::Request>> stream;
+  std::unique_ptr<ClientStream<wire::Request>> stream;
   RetryIds retryIds;
 };
 
@@ -80,14 +94,10 @@ Transport::Transport(const std::string& addresses, const ConnectionOptions& opti
 
 Transport::~Transport() = default;
 
-Deadline Transport::deadline() const {
-  constexpr std::chrono::milliseconds kAsGoodAsNever = std::chrono::years(100);
-  return Deadline::clock::now() + std::min(options_.timeout, kAsGoodAsNever);
-}
-
 wire::Reply Transport::call(wire::Request& request) {
   throwIfError(
       checkRequestSize(request.has_write() ? request.write().mutations().size() : request.ByteSizeLong()));
+  wire::Reply reply;
   std::unique_ptr<Session> session;
   if (const std::lock_guard lock(mutex_); !idle_.empty()) {
     session = std::move(idle_.back());
@@ -96,30 +106,53 @@ wire::Reply Transport::call(wire::Request& request) {
   if (session == nullptr) session = std::make_unique<Session>();
   if (request.has_write()) session->retryIds.stamp(*request.mutable_write());
 
-  wire::Reply reply;
-  const bool wasOpen = session->stream != nullptr;
-  absl::Status status = exchange(*session, request, reply);
-  if (wasOpen && absl::IsUnavailable(status)) {
-    // The server may have restarted while the stream lay idle.
-    session->stream.reset();
-    status = exchange(*session, request, reply);
-  }
-  throwIfError(status);
+  absl::Status status;
+  Attempts attempts(*this, !worksThroughData(request));
+  do {
+    if (session->stream == nullptr) {
+      throwIfError(openStream(*this, &wire::Lemon::Stub::PrepareAsyncSession, attempts, session->stream));
+    }
+    status = session->stream->exchange(&request, &reply, attempts.deadlineOfTry());
+    if (!status.ok()) {
+      session->stream.reset();
+    } else if (reply.has_failure()) {
+      status = fromWire(reply.failure());
+    }
+  } while (!status.ok() && attempts.retries(status, session->stream == nullptr));
   {
     const std::lock_guard lock(mutex_);
     idle_.push_back(std::move(session));
   }
-  if (reply.has_failure()) throwIfError(fromWire(reply.failure()));
+  throwIfError(status);
   return reply;
 }
 
-absl::Status Transport::exchange(Session& session, const wire::Request& request, wire::Reply& reply) const {
-  const Deadline limit = deadline();
-  if (session.stream == nullptr) {
-    LEMON_ASSIGN_OR_RETURN(session.stream, Stream<wire::Request>::open(
-                                               addresses_, &wire::Lemon::Stub::PrepareAsyncSession, limit));
+Attempts::Attempts(const Transport& transport, bool hasLimit)
+    : transport_(transport), deadline_(hasLimit ? after(transport.options().timeout) : Deadline::max()) {}
+
+Deadline Attempts::deadlineOfTry() const {
+  const bool hasChoice = transport_.addresses().size() > 1 && deadline_ != Deadline::max();
+  return hasChoice ? std::min(deadline_, after(patience_)) : deadline_;
+}
+
+size_t Attempts::firstAddress() const { return transport_.preferred() + (hasBroken_ ? 1 : 0); }
+
+bool Attempts::retries(const absl::Status& failure, bool isBroken) {
+  if (!isBroken && !absl::IsAborted(failure)) return false;
+  const Deadline now = Deadline::clock::now();
+  if (now + pause_ >= deadline_) return false;
+  if (absl::IsDeadlineExceeded(failure)) {
+    patience_ *= 2;
+  } else if (!firstFailure_) {
+    firstFailure_ = now;
+  } else if (std::chrono::duration_cast<std::chrono::milliseconds>(now - *firstFailure_) >=
+             transport_.options().retryFor) {
+    return false;
   }
-  return session.stream->exchange(&request, &reply, request.has_maintain() ? Deadline::max() : limit);
+  hasBroken_ = isBroken;
+  std::this_thread::sleep_for(pause_);
+  pause_ = std::clamp(2 * pause_, std::chrono::milliseconds(2), std::chrono::milliseconds(200));
+  return true;
 }
 
 }  // namespace lemon

@@ -3,9 +3,11 @@
 #include <lemon/api.pb.h>
 #include <lemon/connection.h>
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +31,31 @@ class RetryIds {
   uint64_t sequence_ = 0;
 };
 
+class Transport;
+
+// Paces the tries of one call.
+class Attempts {
+ public:
+  // A call without a limit is one that works through a table's data.
+  Attempts(const Transport& transport, bool hasLimit);
+
+  Deadline deadline() const { return deadline_; }
+  // For a try that begins now. Where there are other servers, one that hangs does not get all the time.
+  Deadline deadlineOfTry() const;
+  size_t firstAddress() const;
+
+  // Whether to try again after the server's answer or, if `isBroken`, the stream's end. It pauses first.
+  bool retries(const absl::Status& failure, bool isBroken);
+
+ private:
+  const Transport& transport_;
+  const Deadline deadline_;
+  std::optional<Deadline> firstFailure_;
+  std::chrono::milliseconds pause_{0};
+  std::chrono::seconds patience_{8};
+  bool hasBroken_ = false;
+};
+
 // What a Connection shares: a pool of streams, each carrying one call at a time. Thread-safe.
 class Transport {
  public:
@@ -41,15 +68,17 @@ class Transport {
   wire::Reply call(wire::Request& request);
 
   const std::vector<std::string>& addresses() const { return addresses_; }
-  Deadline deadline() const;
+  const ConnectionOptions& options() const { return options_; }
+  // The index of the address that last took a new stream.
+  size_t preferred() const { return preferred_; }
+  void prefer(size_t address) { preferred_ = address; }
 
  private:
   struct Session;
 
-  absl::Status exchange(Session& session, const wire::Request& request, wire::Reply& reply) const;
-
   const ConnectionOptions options_;
   std::vector<std::string> addresses_;
+  std::atomic<size_t> preferred_ = 0;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Session>> idle_;  // Guarded by mutex_.
 };

@@ -1,2 +1,2 @@
-lemon_library(coordinator coordinator.cc query_runner.cc)
-target_link_libraries(lemon_coordinator PUBLIC lemon_master)
+lemon_library(coordinator coordinator.cc cursor.cc inspection.cc node.cc query_runner.cc row_reads.cc writes.cc)
+target_link_libraries(lemon_coordinator PUBLIC lemon_master PRIVATE spdlog::spdlog)

@@ -2,43 +2,32 @@
 
 #include <lemon/api.pb.h>
 
-#include <future>
-#include <vector>
-
-#include "master/master.h"
+#include "coordinator/writes.h"
+#include "master/administrator.h"
 
 namespace lemon {
 
-// A write that its shards have taken in order, and not yet acknowledged.
-class PendingWrite {
- public:
-  // OK once it is on disk and visible in every shard.
-  absl::Status wait();
-
- private:
-  friend class Coordinator;
-  std::vector<std::future<absl::Status>> parts_;
-};
-
-// Checks requests, routes them to shards and merges the answers. Every gateway goes through it. Thread-safe.
+// Checks requests, routes them to shards and merges the answers. Every gateway goes through it. It keeps no
+// state between requests. Aborted means that a shard is changing hands: send the request again. Thread-safe.
 class Coordinator {
  public:
-  Coordinator(Master& master, RegionServer& server) : master_(master), server_(server) {}
+  Coordinator(Cluster& cluster, const Router& router, Administrator& administrator)
+      : cluster_(cluster), router_(router), administrator_(administrator) {}
 
   // It may take the request's contents.
   absl::Status handle(wire::Request& request, wire::Reply& reply);
 
-  // If any mutation is invalid, none is applied.
-  absl::StatusOr<PendingWrite> beginWrite(wire::WriteRequest& request);
+  // For a writer whose batches overlap.
+  WriteSequence beginLoad() const { return {router_, true}; }
+  absl::StatusOr<PendingWrite> beginWrite(WriteSequence& sequence, wire::WriteRequest& request);
 
  private:
-  absl::Status get(const wire::GetRequest& request, wire::Rows& reply);
-  absl::Status scan(const wire::ScanRequest& request, wire::Rows& reply);
-  absl::Status describe(const wire::DescribeRequest& request, wire::Description& reply);
-  absl::Status maintain(const wire::MaintainRequest& request, wire::Reply& reply);
+  template <typename Request>
+  absl::StatusOr<std::shared_ptr<const Table>> tableToRead(const Request& request);
 
-  Master& master_;
-  RegionServer& server_;
+  Cluster& cluster_;
+  const Router& router_;
+  Administrator& administrator_;
 };
 
 }  // namespace lemon

@@ -2,207 +2,230 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include <numeric>
+
+#include "base/random.h"
 #include "base/text.h"
-#include "index/search.h"
-#include "model/selection.h"
+#include "coordinator/cursor.h"
+#include "coordinator/fan_out.h"
 #include "query/parser.h"
-#include "wire/convert.h"
 
 namespace lemon {
 namespace {
 
-// A place in a table's results: a shard, by its first key, and the next ID to look at in it.
-struct Cursor {
-  static constexpr uint8_t kVersion = 1;
+using Question = wire::ShardRequest::Query;
+using Answers = std::vector<wire::ShardReply::Part>;
 
-  size_t shard = 0;
-  RowId nextId = 0;
-
-  static absl::StatusOr<Cursor> decode(const Table& table, std::string_view bytes) {
-    ByteReader reader(bytes);
-    const auto version = reader.fixed<uint8_t>();
-    const auto incarnation = reader.fixed<uint64_t>();
-    const Cursor cursor = {table.shardOf(reader.sized()), reader.varint()};
-    if (!reader.ok() || version != kVersion) return invalidArgument("the cursor is malformed");
-    if (incarnation != table.record.incarnation()) {
-      return invalidArgument("table {} was dropped and created again since this query began",
-                             table.schema.name);
-    }
-    return cursor;
-  }
-
-  std::string encode(const Table& table) const {
-    std::string bytes(1, kVersion);
-    appendFixed(bytes, table.record.incarnation());
-    appendSized(bytes, table.shards[shard].range.start);
-    appendVarint(bytes, nextId);
-    return bytes;
-  }
+// What one shard is asked for.
+struct Task {
+  size_t shard;
+  RowId firstId = 0;
+  uint64_t skip = 0;
+  uint64_t limit = 0;
+  bool count = false;
 };
 
-size_t countTerms(const Query& query) {
-  size_t terms = query.children.empty() ? 1 : 0;
-  for (const Query& child : query.children) terms += countTerms(child);
-  return terms;
+absl::StatusOr<Answers> askShards(const Router& router, const Table& table, const Question& question,
+                                  std::span<const Task> tasks) {
+  std::vector<size_t> shards(tasks.size());
+  std::ranges::transform(tasks, shards.begin(), &Task::shard);
+  return fanOut(router, table, shards, [&](wire::ShardRequest& request, size_t n) {
+    if (!request.has_query()) *request.mutable_query() = question;
+    Question::Part& part = *request.mutable_query()->add_parts();
+    part.set_shard(table.shards[tasks[n].shard].id);
+    part.set_first_id(tasks[n].firstId);
+    part.set_skip(tasks[n].skip);
+    part.set_limit(tasks[n].limit);
+    part.set_count(tasks[n].count);
+  });
+}
+
+std::vector<Task> firstShards(const Table& table, size_t most) {
+  std::vector<Task> tasks;
+  while (tasks.size() < std::min(most, table.shards.size())) tasks.push_back({tasks.size()});
+  return tasks;
 }
 
 class QueryRunner {
  public:
-  QueryRunner(const Table& table, RegionServer& server, const wire::QueryRequest& request, const Query& query)
-      : table_(table),
-        server_(server),
+  QueryRunner(const Router& router, const Table& table, const wire::QueryRequest& request)
+      : router_(router),
+        table_(table),
         request_(request),
-        query_(query),
-        selection_(fromWire(request.selection())),
-        firstShard_(request.has_sample_seed() ? request.sample_seed() % table.shards.size() : 0),
-        endShard_(request.has_sample_seed() ? firstShard_ + 1 : table.shards.size()),
-        asked_(table.shards.size()) {}
+        endShard_(table.shards.size()),
+        counts_(endShard_) {
+    question_.set_query(request.query());
+    if (request.has_selection()) *question_.mutable_selection() = request.selection();
+  }
 
   absl::Status run(wire::Rows& reply) {
-    LEMON_RETURN_IF_ERROR(checkSelection(selection_, table_.schema));
-    Cursor cursor = {firstShard_};
+    Cursor cursor(0);
+    if (request_.has_sample()) LEMON_RETURN_IF_ERROR(narrowToSample(cursor, reply));
+    const size_t firstShard = cursor.shard();
     if (!request_.cursor().empty()) {
       if (request_.count()) return invalidArgument("a query with a cursor cannot count");
       LEMON_ASSIGN_OR_RETURN(cursor, Cursor::decode(table_, request_.cursor()));
     }
     if (request_.limit() > 0) LEMON_RETURN_IF_ERROR(fillPage(cursor, reply));
-    if (request_.count()) LEMON_RETURN_IF_ERROR(countTheRest());
-    reply.set_match_count(count_);
-    return request_.allow_unknown_fields() ? absl::OkStatus() : checkFields();
+    if (request_.count()) {
+      LEMON_RETURN_IF_ERROR(countShards(firstShard, endShard_));
+      for (size_t i = firstShard; i < endShard_; ++i)
+        reply.set_match_count(reply.match_count() + *counts_[i]);
+    }
+    return checkFields();
   }
 
  private:
-  absl::StatusOr<ShardAnswer> ask(size_t shard, const ShardQuery& question, RowList& rows) {
-    LEMON_ASSIGN_OR_RETURN(const auto replica, server_.find(table_.shards[shard].id));
-    LEMON_ASSIGN_OR_RETURN(ShardAnswer answer, replica->shard().view()->query(question, rows));
-    const std::lock_guard lock(mutex_);
-    asked_[shard] = true;
-    count_ += answer.count;
-    if (!unknownFields_) {
-      unknownFields_.emplace();
-      for (const FieldName* field : answer.unknownFields) {
-        const IndexRule* declaration = findDeclaration(table_.schema, *field);
-        if (declaration != nullptr) LEMON_RETURN_IF_ERROR(checkIndexed(*field, *declaration));
-        if (declaration == nullptr) unknownFields_->push_back(field);
-      }
-    } else if (!unknownFields_->empty()) {
-      const absl::flat_hash_set<const FieldName*> here(answer.unknownFields.begin(),
-                                                       answer.unknownFields.end());
-      std::erase_if(*unknownFields_, [&](const FieldName* field) { return !here.contains(field); });
+  // A sample is a shard's key range, so that its later pages keep to the same rows if the shard splits.
+  absl::Status narrowToSample(Cursor& cursor, wire::Rows& reply) {
+    KeyRange range = table_.shards[randomNumber() % table_.shards.size()].range;
+    if (request_.sample().has_range())
+      range = {request_.sample().range().start(), request_.sample().range().end()};
+    cursor.moveTo(table_, table_.shardOf(range.start));
+    if (!range.end.empty()) endShard_ = table_.shardOf(range.end);
+    if (table_.shards[cursor.shard()].range.start != range.start || endShard_ <= cursor.shard() ||
+        table_.shards[endShard_ - 1].range.end != range.end) {
+      return aborted("the sample is of a newer layout of table {}", table_.schema.name);
     }
-    return answer;
-  }
-
-  // Asks one shard after another, so that none fetches a row that the page has no room for.
-  absl::Status fillPage(Cursor cursor, wire::Rows& reply) {
-    RowList rows;
-    uint64_t skip = request_.offset();
-    while (cursor.shard < endShard_ && rows.count < request_.limit() && !rows.isFull()) {
-      LEMON_ASSIGN_OR_RETURN(const ShardAnswer answer, ask(cursor.shard,
-                                                           {query_, selection_, cursor.nextId, skip,
-                                                            request_.limit() - rows.count, request_.count()},
-                                                           rows));
-      skip -= answer.skipped;
-      if (answer.resumeAt) {
-        cursor.nextId = *answer.resumeAt;
-        break;
-      }
-      cursor = {cursor.shard + 1};
-    }
-    if (cursor.shard < endShard_) reply.set_cursor(cursor.encode(table_));
-    moveRows(rows, reply);
+    reply.mutable_sampled()->set_start(range.start);
+    reply.mutable_sampled()->set_end(range.end);
     return absl::OkStatus();
   }
 
-  absl::Status countTheRest() {
-    std::vector<size_t> shards;
-    for (size_t shard = firstShard_; shard < endShard_; ++shard) {
-      if (!asked_[shard]) shards.push_back(shard);
+  absl::StatusOr<Answers> ask(std::span<const Task> tasks) {
+    LEMON_ASSIGN_OR_RETURN(Answers answers, askShards(router_, table_, question_, tasks));
+    for (size_t n = 0; n < tasks.size(); ++n) {
+      if (tasks[n].count) counts_[tasks[n].shard] = answers[n].match_count();
+      const auto& unknown = answers[n].unknown_fields();
+      if (!unknownFields_) {
+        unknownFields_.emplace(unknown.begin(), unknown.end());
+      } else if (!unknownFields_->empty()) {
+        const absl::flat_hash_set<std::string> here(unknown.begin(), unknown.end());
+        std::erase_if(*unknownFields_, [&](const std::string& field) { return !here.contains(field); });
+      }
     }
-    bool inParallel = false;
-    if (shards.size() > 1) {
-      LEMON_ASSIGN_OR_RETURN(const auto one, server_.find(table_.shards[shards[0]].id));
-      inParallel = isLargeCount(countTerms(query_) * shards.size(), one->shard().view()->rowCount());
+    return answers;
+  }
+
+  absl::Status countShards(size_t first, size_t end) {
+    std::vector<Task> tasks;
+    for (size_t shard = first; shard < end; ++shard) {
+      if (!counts_[shard]) tasks.push_back({.shard = shard, .count = true});
     }
-    const auto countShard = [&](size_t i) {
-      RowList none;
-      return ask(shards[i], {.query = query_, .selection = selection_, .count = true}, none).status();
-    };
-    return server_.workers().forEach(shards.size(), countShard, inParallel);
+    return ask(tasks).status();
+  }
+
+  // No shard fetches a row that the page has no room for. At first they are asked one after another. Remote
+  // ones are then asked in growing waves: for their counts, and then for their shares of the page.
+  absl::Status fillPage(Cursor cursor, wire::Rows& reply) {
+    constexpr int kSingleCalls = 3;
+    uint64_t skip = request_.offset();
+    size_t waveSize = 4;
+    bool isCutShort = false;
+    for (int calls = 0;
+         cursor.shard() < endShard_ && reply.row_count() < request_.limit() && !isFull(reply) && !isCutShort;
+         ++calls) {
+      const size_t first = cursor.shard();
+      const RowId firstId = cursor.firstId(table_, first);
+      uint64_t room = request_.limit() - reply.row_count();
+      std::vector<Task> tasks;
+      size_t end = first;
+      if (calls < kSingleCalls || firstId != 0 || first + 1 == endShard_ ||
+          router_.isLocal(table_.shards[first].primary())) {
+        tasks.push_back({end++, firstId, std::exchange(skip, 0), room, request_.count()});
+      } else {
+        const size_t waveEnd = std::min(endShard_, first + (waveSize *= 4));
+        LEMON_RETURN_IF_ERROR(countShards(first, waveEnd));
+        for (; end < waveEnd && room > 0; ++end) {
+          const uint64_t skipped = std::min(skip, *counts_[end]);
+          const uint64_t share = std::min(room, *counts_[end] - skipped);
+          if (share > 0) tasks.push_back({end, 0, skipped, share});
+          skip -= skipped;
+          room -= share;
+        }
+      }
+      LEMON_ASSIGN_OR_RETURN(Answers answers, ask(tasks));
+      for (size_t n = 0; n < tasks.size() && !isCutShort; ++n) {
+        takeRows(answers[n], reply);
+        if (reply.row_count() == 0) skip += tasks[n].skip - answers[n].skipped();
+        isCutShort = answers[n].has_resume_at();
+        if (isCutShort) cursor.moveTo(table_, tasks[n].shard, answers[n].resume_at());
+      }
+      if (!isCutShort) cursor.moveTo(table_, end);
+    }
+    if (cursor.shard() < endShard_) reply.set_cursor(cursor.encode(table_));
+    return absl::OkStatus();
   }
 
   // A field is unknown only if it is unknown to every shard, also to those that the answer did not need.
   absl::Status checkFields() {
-    for (size_t shard = 0; shard < table_.shards.size() && !(unknownFields_ && unknownFields_->empty());
-         ++shard) {
-      RowList none;
-      if (!asked_[shard]) LEMON_RETURN_IF_ERROR(ask(shard, {query_, selection_}, none).status());
-    }
+    if (!unknownFields_) LEMON_RETURN_IF_ERROR(ask(firstShards(table_, 1)).status());
+    if (request_.allow_unknown_fields() || unknownFields_->empty()) return absl::OkStatus();
+    LEMON_RETURN_IF_ERROR(ask(firstShards(table_, SIZE_MAX)).status());
     if (unknownFields_->empty()) return absl::OkStatus();
-    const FieldName& field = *unknownFields_->front();
+    const std::string& field = unknownFields_->front();
     LEMON_ASSIGN_OR_RETURN(const std::string nearest, nearestField(field));
     return invalidArgument(
         "table {} has no field {}{} (to let such a field match nothing, allow unknown fields)",
-        table_.schema.name, quotedBriefly(field.family ? *field.family + "." + field.name : field.name),
+        table_.schema.name, quotedBriefly(field),
         nearest.empty() ? "" : fmt::format("; did you mean {}?", toString(FieldName{.name = nearest})));
   }
 
-  absl::StatusOr<std::string> nearestField(const FieldName& field) {
+  absl::StatusOr<std::string> nearestField(const std::string& field) {
     constexpr size_t kMostShardsAsked = 16;
+    constexpr size_t kLongestName = 1000;
+    Question question;
+    question.set_query(quotedInFull(field.substr(0, kLongestName)));
+    question.set_suggest(true);
+    LEMON_ASSIGN_OR_RETURN(const Answers answers,
+                           askShards(router_, table_, question, firstShards(table_, kMostShardsAsked)));
     std::string best;
-    for (const Table::ShardPlace& shard :
-         std::span(table_.shards).first(std::min(table_.shards.size(), kMostShardsAsked))) {
-      LEMON_ASSIGN_OR_RETURN(const auto replica, server_.find(shard.id));
-      LEMON_ASSIGN_OR_RETURN(std::string name, replica->shard().view()->nearestField(field));
-      if (!name.empty() &&
-          (best.empty() || spellingDistance(name, field.name) < spellingDistance(best, field.name))) {
-        best = std::move(name);
-      }
+    for (const wire::ShardReply::Part& answer : answers) {
+      const std::string& name = answer.text();
+      if (!name.empty() && (best.empty() || spellingDistance(name, field) < spellingDistance(best, field)))
+        best = name;
     }
     return best;
   }
 
+  const Router& router_;
   const Table& table_;
-  RegionServer& server_;
   const wire::QueryRequest& request_;
-  const Query& query_;
-  const ColumnSelection selection_;
-  const size_t firstShard_;
-  const size_t endShard_;
-
-  std::mutex mutex_;  // Guards the rest, while shards count in parallel.
-  std::vector<bool> asked_;
-  uint64_t count_ = 0;
-  std::optional<std::vector<const FieldName*>> unknownFields_;  // To the rules, and every shard so far.
+  Question question_;
+  size_t endShard_;
+  std::vector<std::optional<uint64_t>> counts_;
+  std::optional<std::vector<std::string>> unknownFields_;  // To every shard asked so far.
 };
 
 }  // namespace
 
-absl::Status runQuery(const Table& table, RegionServer& server, const wire::QueryRequest& request,
+absl::Status runQuery(const Router& router, const Table& table, const wire::QueryRequest& request,
                       wire::Rows& reply) {
-  LEMON_ASSIGN_OR_RETURN(const Query query, parseQuery(request.query()));
-  return QueryRunner(table, server, request, query).run(reply);
+  return QueryRunner(router, table, request).run(reply);
 }
 
-absl::Status explainQuery(const Table& table, RegionServer& server, const wire::QueryRequest& request,
+absl::Status explainQuery(const Router& router, const Table& table, const wire::QueryRequest& request,
                           std::string& text) {
   constexpr size_t kMostShardsShown = 4;
   LEMON_ASSIGN_OR_RETURN(const Query query, parseQuery(request.query()));
   wire::QueryRequest counting;
+  counting.set_query(request.query());
   counting.set_count(true);
   counting.set_allow_unknown_fields(request.allow_unknown_fields());
   wire::Rows counted;
-  LEMON_RETURN_IF_ERROR(QueryRunner(table, server, counting, query).run(counted));
+  LEMON_RETURN_IF_ERROR(runQuery(router, table, counting, counted));
   text = fmt::format("query: {}\nmatches: {}\n", toString(query), counted.match_count());
 
-  const size_t shown = std::min(table.shards.size(), kMostShardsShown);
-  for (const Table::ShardPlace& shard : std::span(table.shards).first(shown)) {
-    LEMON_ASSIGN_OR_RETURN(const auto replica, server.find(shard.id));
-    const std::shared_ptr<const ShardView> view = replica->shard().view();
-    LEMON_ASSIGN_OR_RETURN(const std::string plan, view->explain(query));
-    text += fmt::format("shard {}, of {} rows:\n{}", shard.id, view->rowCount(), plan);
+  Question question;
+  question.set_query(request.query());
+  question.set_explain(true);
+  LEMON_ASSIGN_OR_RETURN(const Answers plans,
+                         askShards(router, table, question, firstShards(table, kMostShardsShown)));
+  for (const wire::ShardReply::Part& plan : plans) {
+    text += fmt::format("shard {}, of {} rows:\n{}", plan.shard(), plan.row_count(), plan.text());
   }
-  if (shown < table.shards.size()) text += fmt::format("and {} more shards\n", table.shards.size() - shown);
+  if (plans.size() < table.shards.size())
+    text += fmt::format("and {} more shards\n", table.shards.size() - plans.size());
   return absl::OkStatus();
 }
 

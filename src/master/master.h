@@ -1,49 +1,49 @@
 #pragma once
 
 #include <map>
-#include <memory>
-#include <mutex>
-#include <string>
-#include <vector>
 
-#include "master/table.h"
-#include "metadata/metadata_store.h"
-#include "replication/region_server.h"
+#include "cluster/membership.h"
+#include "master/administrator.h"
+#include "master/splits.h"
 
 namespace lemon {
 
-// Knows the tables and their shards, and changes them so that a crash leaves nothing half done. Thread-safe.
+struct MasterOptions {
+  SplitSizes splitSizes;
+  std::chrono::seconds rebuildAfter{
+      60};  // How long a server may be dead before its copies are made elsewhere.
+};
+
+// The role that one coordinator wins by election: it fails shards over, finishes moves and creations, and
+// begins splits. All that it acts on is in the metadata, so the next master goes on where it stopped.
 class Master {
  public:
-  Master(MetadataStore& metadata, RegionServer& server) : metadata_(metadata), server_(server) {}
+  Master(Cluster& cluster, const Presence& presence, const Router& router, Administrator& administrator,
+         const MasterOptions& options)
+      : cluster_(cluster),
+        presence_(presence),
+        router_(router),
+        administrator_(administrator),
+        options_(options) {}
 
-  // Opens every shard, and finishes what a crash interrupted. A shard that does not open fails only the
-  // requests that need it, unless its format is newer than this build.
-  absl::Status start();
-
-  absl::Status createTable(TableSchema schema, const TableLayout& layout);
-  absl::Status addFamily(const std::string& name, const std::string& family);
-  absl::Status dropTable(const std::string& name);
-
-  absl::StatusOr<std::shared_ptr<const Table>> find(const std::string& name) const;
-  // By name.
-  std::vector<std::shared_ptr<const Table>> tables() const;
+  void start();
+  // To be woken when the map changes.
+  Ticker& listener() { return repairer_; }
 
  private:
-  // These need changeMutex_.
-  absl::Status save(const wire::TableRecord& record);
-  absl::Status destroy(const wire::TableRecord& record);
-  absl::Status spreadSchema(const wire::TableRecord& record);
-  void publish(const wire::TableRecord& record);
+  void repair();
+  void forgetEmptyServers(const ClusterMap& map, const ServerStates& servers);
+  void inspect();
 
-  MetadataStore& metadata_;
-  RegionServer& server_;
-
-  // Lock order: changeMutex_, tablesMutex_.
-  std::mutex changeMutex_;
-  ShardId lastShardId_ = 0;  // Guarded by changeMutex_.
-  mutable std::mutex tablesMutex_;
-  std::map<std::string, std::shared_ptr<const Table>> tables_;  // Guarded by tablesMutex_.
+  Cluster& cluster_;
+  const Presence& presence_;
+  const Router& router_;
+  Administrator& administrator_;
+  const MasterOptions options_;
+  std::map<ServerId, Instant> deadSince_;  // The repairer's.
+  std::set<uint64_t> unfinishedTables_;    // The inspector's.
+  Ticker repairer_;                        // It asks no server, so one that hangs never delays a failover.
+  Ticker inspector_;
 };
 
 }  // namespace lemon

@@ -47,13 +47,14 @@ class MetadataStore {
   virtual absl::Status release(const std::string& path) = 0;
 
   // The listener is called, on any thread, when something that was read may have changed, which includes
-  // every reconnection. It must be quick, and not call the store. After this returns, the old one is not called.
+  // every reconnection. It must be quick, and not call the store. After this returns, the old one is not
+  // called.
   virtual void setListener(std::function<void()> listener) = 0;
 };
 
-// Reads a record, lets `change` edit it (no value is no record), and writes it if it differs; again, if another
-// write came between. A write whose outcome is unknown is read back, for a few seconds. So `change` may
-// see its own result, and must then leave it as it is.
+// Reads a record, lets `change` edit it (no value is no record), and writes it if it differs; again, if
+// another write came between. A write whose outcome is unknown is read back, for a few seconds. So `change`
+// may see its own result, and must then leave it as it is.
 absl::Status updateRecord(MetadataStore& store, const std::string& path,
                           absl::FunctionRef<absl::Status(std::optional<std::string>& value)> change);
 
@@ -63,7 +64,7 @@ absl::StatusOr<std::unique_ptr<MetadataStore>> openLocalMetadata(rocksdb::Env& e
 
 // `address` is HOST:PORT[,...][/path], with /lemon by default. It fails only for a malformed address: the
 // store connects in the background, and starts a new session whenever one expires.
-absl::StatusOr<std::unique_ptr<MetadataStore>> openZooKeeperMetadata(const std::string& address,
-                                                                     std::chrono::milliseconds sessionTimeout);
+absl::StatusOr<std::unique_ptr<MetadataStore>> openZooKeeperMetadata(
+    const std::string& address, std::chrono::milliseconds sessionTimeout);
 
 }  // namespace lemon

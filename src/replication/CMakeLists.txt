@@ -1,2 +1,3 @@
-lemon_library(replication peer.cc)
-target_link_libraries(lemon_replication PUBLIC lemon_shard lemon_log lemon_metadata PRIVATE spdlog::spdlog)
+lemon_library(replication checkpoint_transfer.cc peer.cc proposer.cc region_server.cc replica.cc shard_folders.cc shard_reads.cc
+              shard_service.cc)
+target_link_libraries(lemon_replication PUBLIC lemon_shard lemon_log lemon_cluster PRIVATE spdlog::spdlog)

@@ -5,55 +5,85 @@
 #include <future>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "replication/replica.h"
 
 namespace lemon {
 
-using ShardId = uint64_t;
-
-// The shards that this process holds, each in a folder named by its ID. Thread-safe, but for one shard
-// only one of create, open and drop may run at a time.
+// Holds the copies that the metadata places on this server: it creates, opens, rebuilds and removes them as
+// the map changes. Thread-safe.
 class RegionServer {
  public:
-  // The folder exists.
-  RegionServer(std::string folder, ShardResources& resources);
-  // Waits for the writes that are on their way. It does not flush.
+  // The folder exists. A standalone server has no network.
+  RegionServer(ServerId self, const std::string& folder, ShardResources& resources, Cluster& cluster,
+               Network* network);
+  // It does not flush.
   ~RegionServer();
 
-  // Creates and opens.
-  absl::Status create(const wire::ShardDescriptor& descriptor);
-  // A failure is kept, and find() reports it.
-  absl::Status open(ShardId id);
-  // Waits for the shard's users, and deletes whatever there is of it.
-  absl::Status drop(ShardId id);
+  // Opens the copies in the cluster's present map. One that does not open fails only the requests that need
+  // it, unless its format is newer than this build.
+  absl::Status start();
+  // To be woken when the map changes.
+  std::vector<Ticker*> listeners() { return {&timekeeper_, &janitor_}; }
 
-  // Hold the replica only for a request.
-  absl::StatusOr<std::shared_ptr<Replica>> find(ShardId id) const;
-
-  // Makes compactions and checks give up.
-  void beginClosing();
-  absl::Status flushAll();
-
+  ServerId id() const { return context_.server; }
+  const ShardFolders& folders() const { return folders_; }
   ThreadPool& workers() { return context_.resources.workers; }
+  Cluster& cluster() { return context_.cluster; }
+
+  // Hold a replica only for a request.
+  absl::StatusOr<std::shared_ptr<Replica>> find(ShardId id) const;
+  std::vector<std::shared_ptr<Replica>> replicas() const;
+  // Copies whose folders could not be made, or are still being removed.
+  std::vector<wire::ShardReply::Copy> reportOthers() const;
+
+  void receive(wire::PeerMessages& messages) const;
+
+  // Makes long jobs give up, and gives other servers a moment to take over from this one.
+  void beginClosing();
+  absl::Status flushAll() const;
 
  private:
   struct Hosted {
-    absl::StatusOr<std::shared_ptr<Replica>> replica;
+    std::shared_ptr<Replica> replica;
     std::future<void> destroyed;
   };
 
-  std::string folderOf(ShardId id) const { return folder_ + "/" + std::to_string(id); }
-  std::vector<std::shared_ptr<Replica>> replicas() const;
-  void close(ShardId id);
+  void keepTime();
+  void tidy();
+  void purgeOne();
+  void requestRebuild(ShardId id, ServerId primary);
+  absl::Status rebuild(ShardId id, ServerId primary);
 
-  const std::string folder_;
+  // These need foldersMutex_.
+  bool isPlacedHere(const ClusterMap& map, ShardId id) const;
+  void host(const ClusterMap::ShardEntry& entry);
+  void open(ShardId id);
+  void close(ShardId id);
+  absl::Status removeUnwantedFolders();
+
+  const ShardFolders folders_;
   Flusher flusher_;
   ThreadPool writeThreads_;
+  Proposer proposer_;
   const ReplicaContext context_;
-  mutable std::mutex mutex_;
-  absl::flat_hash_map<ShardId, Hosted> shards_;  // Guarded by mutex_.
+  std::atomic<bool> isClosing_ = false;
+
+  // Lock order: foldersMutex_, a replica's own, mutex_.
+  std::mutex foldersMutex_;
+  std::shared_ptr<const ClusterMap> tidiedMap_;  // Guarded by foldersMutex_.
+  mutable std::mutex mutex_;                     // Guards the next four.
+  absl::flat_hash_map<ShardId, Hosted> shards_;
+  std::map<ShardId, absl::Status> notCreated_;
+  std::set<ShardId> removing_;
+  std::set<ShardId> rebuilding_;
+
+  std::optional<ThreadPool> rebuilder_{1};
+  Ticker timekeeper_;  // It never waits for a disk or the metadata, so leases are renewed on time.
+  Ticker janitor_;
+  Ticker purger_;
 };
 
 }  // namespace lemon

@@ -1,107 +1,249 @@
 #include "replication/replica.h"
 
-#include "region/files.h"
+#include <spdlog/spdlog.h>
+
+#include "base/random.h"
 
 namespace lemon {
 namespace {
 
-// A shard with one copy never changes its primary.
-constexpr uint64_t kEpoch = 1;
+// Past this, a copy that is behind gets a checkpoint in place of the log.
+constexpr uint64_t kMostLogBytes = uint64_t{1} << 30;
 
-std::string storeFolder(const std::string& folder) { return folder + "/store"; }
-std::string logFolder(const std::string& folder) { return folder + "/log"; }
+std::optional<Peer::Contents> contentsOf(const absl::Status& opened, const Shard* shard, const Log* log) {
+  if (!opened.ok()) return std::nullopt;
+  return Peer::Contents{PeerLog(log->epochStarts(), log->last().position), shard->view()->point().position};
+}
+
+std::future<absl::Status> readyFuture(const absl::Status& status) {
+  std::promise<absl::Status> promise;
+  promise.set_value(status);
+  return promise.get_future();
+}
 
 }  // namespace
 
-absl::Status Replica::create(const std::string& folder, const wire::ShardDescriptor& descriptor,
-                             const ShardResources& resources) {
-  for (const std::string& path : {folder, storeFolder(folder), logFolder(folder)}) {
-    LEMON_RETURN_IF_ERROR(makeFolder(*resources.stores.env, path));
-  }
-  return Shard::create(storeFolder(folder), descriptor, resources);
+Replica::Replica(ShardId id, const ReplicaContext& context)
+    : id_(id),
+      context_(context),
+      openStatus_(
+          withContext(open(), fmt::format("shard {} in {} did not open", id, context.folders.pathOf(id)))),
+      peer_({id, context.server, randomNumber() | 1, context.processStart},
+            contentsOf(openStatus_, shard_.get(), log_.get()), context.timings, *this) {}
+
+absl::Status Replica::open() {
+  const ShardFolders& folders = context_.folders;
+  if (!folders.exists(id_)) return unavailable("the folder is missing");
+  LEMON_ASSIGN_OR_RETURN(
+      std::unique_ptr<Shard> shard,
+      Shard::open(folders.storePath(id_), context_.resources,
+                  [&folders](ShardId child, auto build) { return folders.createIfMissing(child, build); }));
+  LEMON_ASSIGN_OR_RETURN(log_, Log::open(folders.env(), folders.logPath(id_), shard->view()->point()));
+  shard_ = std::move(shard);
+  return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<Replica>> Replica::open(const std::string& folder,
-                                                       const ReplicaContext& context) {
-  LEMON_ASSIGN_OR_RETURN(std::unique_ptr<Shard> shard, Shard::open(storeFolder(folder), context.resources));
-  const auto replay = [&](const LogRecord& record) {
-    wire::LogEntry entry;
-    if (!entry.ParseFromArray(record.payload.data(), static_cast<int>(record.payload.size()))) {
-      return dataLoss("log entry {} is damaged", record.position);
+void Replica::tick(const wire::TableRecord& table, const wire::TableRecord::Shard& record) {
+  const std::lock_guard lock(mutex_);
+  if (isClosed_) return;
+  const wire::Placement& placement = record.placement();
+  if (placement.version() > peer_.placement().version() && placement.primary() == context_.server &&
+      placement.claim() != 0 && context_.network != nullptr) {
+    spdlog::info("primary of shard {} in epoch {}, with {} of {} copies in sync", id_, placement.epoch(),
+                 placement.in_sync_size(), placement.replicas_size());
+  }
+  peer_.onPlacement(placement);
+  peer_.tick();
+  if (peer_.checkWrite(false).ok()) followRecord(table, record);
+  if (peer_.trim(flushed_, false) > trimmed_) {
+    context_.writeThreads.post([self = shared_from_this()] { self->trimLog().IgnoreError(); });
+  }
+}
+
+// A primary logs the schema and the split that the metadata asks for, one at a time.
+void Replica::followRecord(const wire::TableRecord& table, const wire::TableRecord::Shard& record) {
+  const std::shared_ptr<const ShardView> view = shard_->view();
+  if (view->identity()->isEnded) {
+    if (endedAt_ == 0) endedAt_ = view->point().position;
+    if (peer_.appliedEverywhere() < endedAt_) {
+      peer_.hurry();
+    } else {
+      context_.proposer.finishSplit(id_, peer_.placement());
     }
-    shard->apply({&entry, 1});
-    // The server may have less memory now than when it wrote the log.
-    if (shard->memoryBytes() > context.resources.writeBufferBytes) return shard->flush().status();
-    return shard->failure();
-  };
-  LEMON_ASSIGN_OR_RETURN(std::unique_ptr<Log> log, Log::open(*context.resources.stores.env, logFolder(folder),
-                                                             shard->view()->position(), replay));
-  return std::unique_ptr<Replica>(new Replica(context, std::move(shard), std::move(log)));
+    return;
+  }
+  if (lastOwnEpoch_ == peer_.placement().epoch() && view->point().position < lastOwnEntry_ && logStatus_.ok())
+    return;
+  wire::LogEntry entry;
+  if (table.schema().version() > view->identity()->schemaVersion) {
+    *entry.mutable_set_schema() = table.schema();
+  } else if (record.has_split()) {
+    *entry.mutable_split() = record.split();
+  } else {
+    return;
+  }
+  lastOwnEntry_ = peer_.submit(stamped(entry), false).value_or(0);
+  lastOwnEpoch_ = peer_.placement().epoch();
+}
+
+void Replica::onAppend(ServerId from, wire::Append append) {
+  const std::lock_guard lock(mutex_);
+  // Only the placement can tell it that a newer epoch has begun than its log has.
+  if (!isClosed_ && peer_.placement().version() != 0) peer_.onAppend(from, std::move(append));
+}
+
+void Replica::onReply(ServerId from, const wire::AppendReply& reply) {
+  const std::lock_guard lock(mutex_);
+  if (!isClosed_) peer_.onReply(from, reply);
+}
+
+// A fault of this copy passes with a failover, if there is another.
+absl::Status Replica::finalIfAlone(const absl::Status& status) const {
+  return status.ok() || peer_.placement().replicas_size() <= 1 ? status : aborted("{}", messageOf(status));
+}
+
+absl::Status Replica::checkUsable() const {
+  return isClosed_ ? aborted("shard {} has left this server", id_) : finalIfAlone(openStatus_);
+}
+
+absl::Status Replica::checkServes(const ShardView& view) const {
+  LEMON_RETURN_IF_ERROR(checkUsable());
+  if (view.identity()->isEnded) return aborted("shard {} is splitting", id_);
+  absl::Status status = peer_.checkRead(view.point().position);
+  // A primary that cannot begin its epoch never serves.
+  if (!status.ok() && !logStatus_.ok()) return finalIfAlone(logStatus_);
+  if (!status.ok() && !shard_->failure().ok()) return finalIfAlone(shard_->failure());
+  return status;
+}
+
+std::shared_ptr<const std::string> Replica::stamped(wire::LogEntry& entry) const {
+  entry.set_timestamp(context_.resources.clock());
+  return std::make_shared<const std::string>(entry.SerializeAsString());
 }
 
 std::future<absl::Status> Replica::submit(wire::LogEntry entry) {
-  std::promise<absl::Status> promise;
-  std::future<absl::Status> outcome = promise.get_future();
-  absl::Status status = shard_->failure();
+  absl::Status status = openStatus_;
+  if (status.ok()) status = shard_->failure();
   if (status.ok()) status = context_.flusher.waitForRoom();
-  if (!status.ok()) {
-    promise.set_value(status);
-    return outcome;
-  }
-  entry.set_timestamp(context_.resources.clock());
+  std::shared_ptr<const std::string> payload = stamped(entry);
   const std::lock_guard lock(mutex_);
-  unlogged_.entries.push_back(std::move(entry));
-  unlogged_.outcomes.push_back(std::move(promise));
-  if (!std::exchange(isLogging_, true)) post(&Replica::logGroup);
-  return outcome;
+  status = isClosed_ ? checkUsable() : finalIfAlone(status);
+  if (status.ok() && endedAt_ != 0) status = aborted("shard {} is splitting", id_);
+  if (!status.ok()) return readyFuture(status);
+  const absl::StatusOr<uint64_t> position = peer_.submit(std::move(payload), entry.has_write());
+  if (!position.ok()) return readyFuture(position.status());
+  return waiting_.emplace_back(*position).outcome.get_future();
 }
 
-// A stage handles one group and then queues again, so that a busy shard leaves threads to the others.
-void Replica::post(void (Replica::*stage)()) {
-  context_.writeThreads.post([self = shared_from_this(), stage] { ((*self).*stage)(); });
+absl::StatusOr<std::shared_ptr<const ShardView>> Replica::viewForRead() {
+  // The lease is checked after the view is taken, however long this thread pauses in between.
+  std::shared_ptr<const ShardView> view = shard_ != nullptr ? shard_->view() : nullptr;
+  const std::lock_guard lock(mutex_);
+  LEMON_RETURN_IF_ERROR(view != nullptr ? checkServes(*view) : checkUsable());
+  return view;
 }
 
-void Replica::logGroup() {
-  std::unique_lock lock(mutex_);
-  Group group = std::exchange(unlogged_, {});
-  lock.unlock();
-
-  std::vector<std::string> payloads;
-  payloads.reserve(group.entries.size());
-  for (const wire::LogEntry& entry : group.entries) payloads.push_back(entry.SerializeAsString());
-  const absl::Status status = withContext(log_->append(kEpoch, payloads).status(), "cannot write the log");
-  payloads.clear();
-
-  lock.lock();
-  if (status.ok()) {
-    logged_.push_back(std::move(group));
-  } else {
-    for (std::promise<absl::Status>& outcome : group.outcomes) outcome.set_value(status);
+wire::ShardReply::Copy Replica::report() {
+  wire::ShardReply::Copy copy;
+  copy.set_shard(id_);
+  copy.set_has_data(shard_ != nullptr);
+  absl::Status problem = openStatus_;
+  if (shard_ != nullptr) {
+    copy.set_rows(shard_->view()->rowCount());
+    copy.set_disk_bytes(shard_->diskBytes() + log_->diskBytes());
+    problem = shard_->failure();
   }
-  isLogging_ = !unlogged_.entries.empty();
-  if (isLogging_) post(&Replica::logGroup);
-  if (logged_.empty() || std::exchange(isApplying_, true)) return;
-  lock.unlock();
-  applyGroup();
+  copy.set_is_broken(!problem.ok());
+  const std::lock_guard lock(mutex_);
+  if (problem.ok()) problem = checkServes(*shard_->view());
+  if (problem.ok()) problem = peer_.checkWrite(true);
+  copy.set_problem(std::string(messageOf(problem)));
+  copy.set_position(peer_.lastPosition());
+  return copy;
 }
 
-void Replica::applyGroup() {
-  std::unique_lock lock(mutex_);
-  Group group = std::move(logged_.front());
-  logged_.pop_front();
-  lock.unlock();
+void Replica::hurry() {
+  const std::lock_guard lock(mutex_);
+  if (!isClosed_) peer_.hurry();
+}
 
-  std::vector<absl::Status> outcomes = shard_->apply(group.entries);
-  context_.flusher.noteWrite(shared_from_this());
-  for (size_t i = 0; i < outcomes.size(); ++i) group.outcomes[i].set_value(std::move(outcomes[i]));
+void Replica::resign() {
+  const std::lock_guard lock(mutex_);
+  if (!isClosed_) peer_.resign();
+}
 
-  lock.lock();
-  isApplying_ = !logged_.empty();
-  if (isApplying_) post(&Replica::applyGroup);
+bool Replica::isAwaited() {
+  const std::lock_guard lock(mutex_);
+  return holds(peer_.placement().in_sync(), context_.server) && peer_.placement().in_sync_size() > 1;
+}
+
+bool Replica::close(std::optional<LogPoint> checkpoint) {
+  const std::lock_guard lock(mutex_);
+  if (checkpoint && (isClosed_ || !peer_.needs(*checkpoint))) return false;
+  isClosed_ = true;
+  abandon(0, checkUsable());
+  if (shard_ != nullptr) shard_->beginClosing();
+  return true;
+}
+
+void Replica::writeLog(std::vector<LogRecord> records) {
+  context_.writeThreads.post([this, self = shared_from_this(), records = std::move(records)] {
+    const absl::Status status =
+        withContext(log_->write(records), fmt::format("cannot write the log of shard {}", id_));
+    const std::lock_guard lock(mutex_);
+    if (!status.ok() && logStatus_.ok()) spdlog::error("{}", messageOf(status));
+    logStatus_ = status;
+    if (!isClosed_) peer_.onLogWritten(finalIfAlone(status));
+  });
+}
+
+absl::StatusOr<std::vector<LogRecord>> Replica::readLog(uint64_t first, uint64_t last, size_t bytes) {
+  return log_->read(first, last, bytes);
+}
+
+void Replica::apply(std::vector<LogRecord> records) {
+  context_.writeThreads.post([this, self = shared_from_this(), records = std::move(records)] {
+    // Backups and restarts have no writer to hold up. These entries are committed, so they apply regardless.
+    context_.flusher.waitForRoom().IgnoreError();
+    std::vector<absl::Status> outcomes = shard_->apply(records);
+    context_.flusher.noteWrite(self);
+
+    const std::lock_guard lock(mutex_);
+    if (isClosed_) return;
+    if (const absl::Status failure = shard_->failure(); !failure.ok()) {
+      abandon(0, finalIfAlone(failure));
+      peer_.resign();
+      return;
+    }
+    const uint64_t first = records.front().point.position;
+    for (; !waiting_.empty() && waiting_.front().position < first + records.size(); waiting_.pop_front()) {
+      waiting_.front().outcome.set_value(std::move(outcomes[waiting_.front().position - first]));
+    }
+    peer_.onApplied();
+  });
+}
+
+void Replica::abandon(uint64_t position, const absl::Status& why) {
+  for (; !waiting_.empty() && waiting_.back().position > position; waiting_.pop_back()) {
+    waiting_.back().outcome.set_value(why);
+  }
 }
 
 absl::Status Replica::flush() {
+  LEMON_RETURN_IF_ERROR(openStatus_);
   LEMON_ASSIGN_OR_RETURN(const uint64_t position, shard_->flush());
+  {
+    const std::lock_guard lock(mutex_);
+    flushed_ = std::max(flushed_, position);
+  }
+  return trimLog();
+}
+
+absl::Status Replica::trimLog() {
+  const bool isLarge = log_->diskBytes() > kMostLogBytes;
+  std::unique_lock lock(mutex_);
+  const uint64_t position = trimmed_ = peer_.trim(flushed_, isLarge);
+  lock.unlock();
   return log_->trim(position);
 }
 

@@ -1,15 +1,19 @@
 #pragma once
 
-#include <lemon/storage.pb.h>
-
 #include <deque>
+#include <functional>
 #include <future>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
+#include "cluster/cluster.h"
 #include "log/log.h"
+#include "replication/network.h"
+#include "replication/peer.h"
+#include "replication/proposer.h"
+#include "replication/shard_folders.h"
 #include "shard/flusher.h"
 #include "shard/shard.h"
 
@@ -17,54 +21,98 @@ namespace lemon {
 
 // What the replicas of a process share. It outlives them.
 struct ReplicaContext {
+  ServerId server;
+  Instant processStart;
+  PeerTimings timings;
   ShardResources& resources;
+  const ShardFolders& folders;
   Flusher& flusher;
   ThreadPool& writeThreads;
+  Cluster& cluster;
+  Proposer& proposer;
+  Network* network;  // Null for a standalone server, whose shards have no other copies.
+  std::function<void(ShardId, ServerId primary)> rebuild;
 };
 
-// One copy of a shard with its log, and the way of every write: logged and synced in groups, then applied,
-// then acknowledged. The two stages overlap. Thread-safe.
-class Replica : public Flushable, public std::enable_shared_from_this<Replica> {
+// One copy of a shard: it gives a Peer its log, its shard and threads. The log is written and entries are
+// applied in groups, and the two overlap. Thread-safe.
+class Replica final : public Flushable, public std::enable_shared_from_this<Replica>, private PeerHost {
  public:
-  static absl::Status create(const std::string& folder, const wire::ShardDescriptor& descriptor,
-                             const ShardResources& resources);
-  // Replays what the log holds beyond the store.
-  static absl::StatusOr<std::unique_ptr<Replica>> open(const std::string& folder,
-                                                       const ReplicaContext& context);
+  // Opens the shard's folder. If that fails the replica has no data, and waits for a checkpoint.
+  Replica(ShardId id, const ReplicaContext& context);
+
+  // Why it has no data, or OK.
+  const absl::Status& openStatus() const { return openStatus_; }
+  // Only if it has data.
+  Shard& shard() { return *shard_; }
+
+  // Tells it what the metadata says now, and lets it keep time.
+  void tick(const wire::TableRecord& table, const wire::TableRecord::Shard& record);
+  void onAppend(ServerId from, wire::Append append);
+  void onReply(ServerId from, const wire::AppendReply& reply);
 
   // Entries apply in the order of these calls. It waits only if memory for writes is full.
   std::future<absl::Status> submit(wire::LogEntry entry);
+  // A view that holds every acknowledged write. Only a serving primary has one.
+  absl::StatusOr<std::shared_ptr<const ShardView>> viewForRead();
 
-  Shard& shard() { return *shard_; }
-  uint64_t diskBytes() const { return shard_->diskBytes() + log_->diskBytes(); }
+  wire::ShardReply::Copy report();
+  // See Peer.
+  void hurry();
+  void resign();
+  // Whether another copy would wait for this one if it stopped now.
+  bool isAwaited();
 
-  size_t memoryBytes() const override { return shard_->memoryBytes(); }
+  // Stops it for good, and fails the writes that wait. With a checkpoint's point: only if it needs that.
+  bool close(std::optional<LogPoint> checkpoint = std::nullopt);
+
+  size_t memoryBytes() const override { return shard_ != nullptr ? shard_->memoryBytes() : 0; }
   // Flushes the shard and trims the log.
   absl::Status flush() override;
 
  private:
-  // Entries that are on their way together.
-  struct Group {
-    std::vector<wire::LogEntry> entries;
-    std::vector<std::promise<absl::Status>> outcomes;
+  struct Waiting {
+    uint64_t position;
+    std::promise<absl::Status> outcome;
   };
 
-  Replica(const ReplicaContext& context, std::unique_ptr<Shard> shard, std::unique_ptr<Log> log)
-      : context_(context), shard_(std::move(shard)), log_(std::move(log)) {}
+  absl::Status open();
+  absl::Status trimLog();
 
-  void post(void (Replica::*stage)());
-  void logGroup();
-  void applyGroup();
+  // The rest needs mutex_.
+  absl::Status checkUsable() const;
+  absl::Status checkServes(const ShardView& view) const;
+  absl::Status finalIfAlone(const absl::Status& status) const;
+  void followRecord(const wire::TableRecord& table, const wire::TableRecord::Shard& record);
+  std::shared_ptr<const std::string> stamped(wire::LogEntry& entry) const;
 
-  const ReplicaContext context_;
-  const std::unique_ptr<Shard> shard_;
-  const std::unique_ptr<Log> log_;
+  Instant now() const override { return Instant::clock::now(); }
+  bool isLive(ServerId server) const override { return context_.cluster.map()->isLive(server); }
+  void send(ServerId to, wire::Append append) override { context_.network->send(to, std::move(append)); }
+  void send(ServerId to, wire::AppendReply reply) override { context_.network->send(to, std::move(reply)); }
+  void writeLog(std::vector<LogRecord> records) override;
+  absl::StatusOr<std::vector<LogRecord>> readLog(uint64_t first, uint64_t last, size_t bytes) override;
+  void apply(std::vector<LogRecord> records) override;
+  void abandon(uint64_t position, const absl::Status& why) override;
+  void propose(const wire::Placement& next) override { context_.proposer.propose(id_, next); }
+  void rebuild(ServerId primary) override { context_.rebuild(id_, primary); }
+
+  const ShardId id_;
+  const ReplicaContext& context_;
+  std::unique_ptr<Shard> shard_;
+  std::unique_ptr<Log> log_;
+  const absl::Status openStatus_;
 
   std::mutex mutex_;  // Guards the rest.
-  Group unlogged_;
-  std::deque<Group> logged_;
-  bool isLogging_ = false;
-  bool isApplying_ = false;
+  Peer peer_;
+  std::deque<Waiting> waiting_;
+  bool isClosed_ = false;
+  absl::Status logStatus_;  // Of the last write.
+  uint64_t flushed_ = 0;
+  uint64_t trimmed_ = 0;
+  uint64_t lastOwnEntry_ = 0;  // The position of the last schema or split that it has logged, and the epoch.
+  uint64_t lastOwnEpoch_ = 0;
+  uint64_t endedAt_ = 0;  // A position at which the shard has split.
 };
 
 }  // namespace lemon

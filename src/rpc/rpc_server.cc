@@ -5,6 +5,7 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <lemon/api.grpc.pb.h>
+#include <lemon/cluster.grpc.pb.h>
 #include <spdlog/spdlog.h>
 
 #include "base/channel.h"
@@ -49,31 +50,38 @@ class Gate {
   bool isClosed_ = false;
 };
 
-absl::Status stopping() { return unavailable("the server is stopping"); }
+// The client then turns to another server.
+const grpc::Status kStopping(grpc::StatusCode::UNAVAILABLE, "the server is stopping");
 
 // Failures travel in the reply, because gRPC's own status takes only short UTF-8 and would end the stream.
-void setOutcome(const absl::Status& status, wire::Reply& reply) {
+template <typename Reply>
+void setOutcome(const absl::Status& status, Reply& reply) {
   if (status.ok()) return;
   if (absl::IsDataLoss(status) || absl::IsInternal(status)) spdlog::error("{}", messageOf(status));
+  reply.Clear();
   *reply.mutable_failure() = toWire(status);
 }
 
-class Service final : public wire::Lemon::Service {
+class ClientService final : public wire::Lemon::Service {
  public:
-  Service(Coordinator& coordinator, Gate& gate) : coordinator_(coordinator), gate_(gate) {}
+  ClientService(Coordinator* coordinator, Gate& gate) : coordinator_(coordinator), gate_(gate) {}
 
   grpc::Status Call(grpc::ServerContext* /*context*/, const wire::Request* request,
                     wire::Reply* reply) override {
+    const Gate::Ticket ticket = gate_.enter();
+    if (ticket == nullptr) return kStopping;
     wire::Request taken = *request;
-    answer(taken, *reply);
+    setOutcome(coordinator_ != nullptr ? coordinator_->handle(taken, *reply) : wrongRole(), *reply);
     return grpc::Status::OK;
   }
 
   grpc::Status Session(grpc::ServerContext* /*context*/,
                        grpc::ServerReaderWriter<wire::Reply, wire::Request>* stream) override {
     for (wire::Request request; stream->Read(&request); request.Clear()) {
+      const Gate::Ticket ticket = gate_.enter();
+      if (ticket == nullptr) return kStopping;
       wire::Reply reply;
-      const Gate::Ticket ticket = answer(request, reply);
+      setOutcome(coordinator_ != nullptr ? coordinator_->handle(request, reply) : wrongRole(), reply);
       if (!stream->Write(reply)) break;
     }
     return grpc::Status::OK;
@@ -82,34 +90,71 @@ class Service final : public wire::Lemon::Service {
   grpc::Status Load(grpc::ServerContext* /*context*/,
                     grpc::ServerReaderWriter<wire::Reply, wire::WriteRequest>* stream) override {
     constexpr size_t kWritesInFlight = 4;
-    Channel<std::pair<Gate::Ticket, absl::StatusOr<PendingWrite>>> begun(kWritesInFlight);
+    struct Begun {
+      Gate::Ticket ticket;
+      absl::Status refusal;
+      PendingWrite write;
+    };
+    Channel<Begun> begun(kWritesInFlight);
     const std::jthread replier([&] {
       while (auto item = begun.pop()) {
         wire::Reply reply;
-        setOutcome(item->second.ok() ? item->second->wait() : item->second.status(), reply);
+        setOutcome(item->refusal.ok() ? item->write.wait() : item->refusal, reply);
         if (!stream->Write(reply) || reply.has_failure()) break;
       }
       begun.close();
     });
+    std::optional<WriteSequence> sequence;
+    if (coordinator_ != nullptr) sequence.emplace(coordinator_->beginLoad());
     for (wire::WriteRequest request; stream->Read(&request);) {
       Gate::Ticket ticket = gate_.enter();
-      absl::StatusOr<PendingWrite> write = ticket != nullptr ? coordinator_.beginWrite(request) : stopping();
-      const bool isRefused = !write.ok();
-      if (!begun.push({std::move(ticket), std::move(write)}) || isRefused) break;
+      if (ticket == nullptr) break;
+      absl::StatusOr<PendingWrite> write =
+          sequence ? coordinator_->beginWrite(*sequence, request) : wrongRole();
+      Begun item = {std::move(ticket), write.status()};
+      if (write.ok()) item.write = std::move(*write);
+      if (!begun.push(std::move(item)) || !write.ok()) break;
     }
     begun.close();
     return grpc::Status::OK;
   }
 
  private:
-  Gate::Ticket answer(wire::Request& request, wire::Reply& reply) {
-    Gate::Ticket ticket = gate_.enter();
-    setOutcome(ticket != nullptr ? coordinator_.handle(request, reply) : stopping(), reply);
-    return ticket;
+  static absl::Status wrongRole() {
+    return unsupported("this server only holds shards: connect to a coordinator");
   }
 
-  Coordinator& coordinator_;
+  Coordinator* const coordinator_;
   Gate& gate_;
+};
+
+class PeerService final : public wire::RegionServer::Service {
+ public:
+  explicit PeerService(RegionServer& server) : server_(server) {}
+
+  grpc::Status Session(grpc::ServerContext* /*context*/,
+                       grpc::ServerReaderWriter<wire::ShardReply, wire::ShardRequest>* stream) override {
+    for (wire::ShardRequest request; stream->Read(&request); request.Clear()) {
+      const std::unique_ptr<ShardCall> call = serve(server_, std::move(request));
+      for (bool hasMore = true; hasMore;) {
+        absl::StatusOr<wire::ShardReply> result = call->next();
+        wire::ShardReply reply = result.ok() ? *std::move(result) : wire::ShardReply();
+        setOutcome(result.status(), reply);
+        if (!stream->Write(reply)) return grpc::Status::OK;
+        hasMore = reply.has_more();
+      }
+    }
+    return grpc::Status::OK;
+  }
+
+  grpc::Status Replicate(grpc::ServerContext* /*context*/,
+                         grpc::ServerReaderWriter<wire::ShardReply, wire::PeerMessages>* stream) override {
+    for (wire::PeerMessages messages; stream->Read(&messages); messages.Clear()) server_.receive(messages);
+    return grpc::Status::OK;
+  }
+
+ private:
+  RegionServer& server_;
 };
 
 // gRPC's own health service starts threads that poll every connection, which costs each call a thread switch.
@@ -140,10 +185,11 @@ std::string joinAddress(const std::string& host, int port) {
 }  // namespace
 
 struct RpcServer::State {
-  explicit State(Coordinator& coordinator) : service(coordinator, gate) {}
+  explicit State(Node& node) : service(node.coordinator(), gate) {}
 
   Gate gate;
-  Service service;
+  ClientService service;
+  std::optional<PeerService> peers;
   Health health{gate};
   std::unique_ptr<grpc::Server> server;
 };
@@ -151,22 +197,25 @@ struct RpcServer::State {
 RpcServer::RpcServer() = default;
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::start(const std::string& host, uint16_t port,
-                                                            Coordinator& coordinator) {
+                                                            Node& node) {
   gpr_set_log_function([](gpr_log_func_args* line) { spdlog::debug("gRPC: {}", line->message); });
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
   std::unique_ptr<RpcServer> result(new RpcServer);
-  result->state_ = std::make_unique<State>(coordinator);
+  result->state_ = std::make_unique<State>(node);
   grpc::ServerBuilder builder;
   int boundPort = 0;
   builder.AddListeningPort(joinAddress(host, port), grpc::InsecureServerCredentials(), &boundPort);
   // Otherwise a second server takes a port that is in use, without a word.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
-  // A little more than the limit, so that the coordinator is the one to name it.
-  builder.SetMaxReceiveMessageSize(kMaxRequestBytes + (1 << 20));
+  // The coordinator is the one to name the limit, and a peer may send the largest entry behind some others.
+  builder.SetMaxReceiveMessageSize(kMaxRequestBytes + (8 << 20));
   builder.RegisterService(&result->state_->service);
   builder.RegisterService(&result->state_->health);
+  if (!node.isStandalone() && node.regionServer() != nullptr) {
+    builder.RegisterService(&result->state_->peers.emplace(*node.regionServer()));
+  }
   result->state_->server = builder.BuildAndStart();
   if (result->state_->server == nullptr) {
     return unavailable("cannot listen on {}: the port is in use, or the address is not this machine's",

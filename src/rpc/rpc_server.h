@@ -3,16 +3,16 @@
 #include <memory>
 #include <string>
 
-#include "coordinator/coordinator.h"
+#include "coordinator/node.h"
 
 namespace lemon {
 
-// Serves the client protocol over gRPC, with health checks and reflection.
+// Serves a node over gRPC: clients if it coordinates, and other servers if it holds shards in a cluster. It
+// has health checks and reflection.
 class RpcServer {
  public:
   // Port 0 takes a free one.
-  static absl::StatusOr<std::unique_ptr<RpcServer>> start(const std::string& host, uint16_t port,
-                                                          Coordinator& coordinator);
+  static absl::StatusOr<std::unique_ptr<RpcServer>> start(const std::string& host, uint16_t port, Node& node);
   // Refuses new requests, gives those that have begun some seconds to be answered, and closes.
   ~RpcServer();
 

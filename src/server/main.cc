@@ -8,7 +8,8 @@
 #include <fstream>
 
 #include "base/text.h"
-#include "coordinator/standalone.h"
+#include "coordinator/node.h"
+#include "rpc/grpc_network.h"
 #include "rpc/rpc_server.h"
 #include "wire/convert.h"
 
@@ -20,7 +21,10 @@ namespace lemon {
 namespace {
 
 struct Options {
-  std::string data;
+  NodeOptions node = {.makeNetwork = makeGrpcNetwork};
+  std::string role = "all";
+  std::string advertise;
+  uint32_t rebuildAfter = node.master.rebuildAfter.count();
   std::string listen = "127.0.0.1";
   uint16_t port = 7400;
   std::string addressFile;
@@ -31,19 +35,37 @@ struct Options {
 
 void defineFlags(CLI::App& app, Options& options) {
   constexpr size_t kLeastMemory = 64 << 20;
+  constexpr size_t kLeastSplitSize = 16 << 10;
   app.set_version_flag("--version", std::string(productVersion()));
-  app.add_option("--data", options.data, "The data folder, created if need be")->required()->type_name("DIR");
+  app.add_option("--data", options.node.dataFolder, "The data folder, created if need be")->type_name("DIR");
   app.add_option("--listen", options.listen, "The address to listen on")
       ->capture_default_str()
       ->type_name("HOST");
   app.add_option("--port", options.port, "The port for clients; 0 takes a free one")->capture_default_str();
   app.add_option("--address-file", options.addressFile, "Gets HOST:PORT once the server serves")
       ->type_name("FILE");
-  app.add_option("--memory", options.memory,
-                 "For all caches and write buffers, such as 512M or 8G; at least 64M")
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->type_name("SIZE")
-      ->default_str("2G");
+  const auto addSize = [&](const char* name, uint64_t& size, const char* description, const char* preset) {
+    app.add_option(name, size, description)
+        ->transform(CLI::AsSizeValue(false).description(""))
+        ->type_name("SIZE")
+        ->default_str(preset);
+  };
+  addSize("--memory", options.memory, "For all caches and write buffers; at least 64M", "2G");
+  addSize("--region-size", options.node.master.splitSizes.regionBytes, "A region splits past this", "512M");
+  addSize("--shard-size", options.node.master.splitSizes.shardBytes, "A shard splits past this", "2G");
+  CLI::Option* zooKeeper = app.add_option("--zookeeper", options.node.zooKeeper, "Joins the cluster there")
+                               ->type_name("HOST:PORT[,...][/path]");
+  app.add_option("--role", options.role, "Holds shards, takes clients, or both")
+      ->check(CLI::IsMember({"all", "region", "coordinator"}))
+      ->capture_default_str();
+  app.add_option("--advertise", options.advertise,
+                 "Where other servers reach this one, if not where it listens")
+      ->type_name("HOST:PORT")
+      ->needs(zooKeeper);
+  app.add_option("--rebuild-after", options.rebuildAfter,
+                 "How long a server may be dead before its copies are made elsewhere")
+      ->type_name("SECONDS")
+      ->capture_default_str();
   app.add_option("--log-level", options.logLevel)
       ->check(CLI::IsMember({"debug", "info", "warn", "error"}))
       ->capture_default_str();
@@ -52,6 +74,24 @@ void defineFlags(CLI::App& app, Options& options) {
   }
   app.callback([&] {
     if (options.memory < kLeastMemory) throw CLI::ValidationError("--memory", "give at least 64M");
+    const SplitSizes& sizes = options.node.master.splitSizes;
+    if (std::min(sizes.regionBytes, sizes.shardBytes) < kLeastSplitSize) {
+      throw CLI::ValidationError("--region-size and --shard-size", "give at least 16K");
+    }
+    if (options.role != "all" && options.node.zooKeeper.empty())
+      throw CLI::RequiresError("--role", "--zookeeper");
+    if (options.role == "coordinator") {
+      options.node.dataFolder.clear();
+    } else if (options.node.dataFolder.empty()) {
+      throw CLI::RequiredError("--data");
+    }
+    const bool listensEverywhere =
+        options.listen == "0.0.0.0" || options.listen == "::" || options.listen == "[::]";
+    if (listensEverywhere && !options.node.zooKeeper.empty() && options.advertise.empty()) {
+      throw CLI::RequiresError("--listen " + options.listen, "--advertise");
+    }
+    options.node.coordinates = options.role != "region";
+    options.node.master.rebuildAfter = std::chrono::seconds(options.rebuildAfter);
   });
   app.footer("Example: lemond --data /var/lib/lemon --memory 8G");
 }
@@ -65,6 +105,7 @@ sigset_t prepareProcess() {
   sigaddset(&stopSignals, SIGINT);
   pthread_sigmask(SIG_BLOCK, &stopSignals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
 
   umask(S_IRWXG | S_IRWXO);
   // Every shard keeps files open, and the usual soft limit is 1,024.
@@ -76,7 +117,19 @@ sigset_t prepareProcess() {
   return stopSignals;
 }
 
-absl::Status serve(const Options& options) {
+// Tries a step until ZooKeeper is there for it, or a signal says to stop.
+absl::Status onceZooKeeperAnswers(const Node& node, const sigset_t& stopSignals,
+                                  absl::FunctionRef<absl::Status()> step) {
+  constexpr timespec kPause = {.tv_nsec = 200'000'000};
+  for (bool isFirst = true;; isFirst = false) {
+    absl::Status status = step();
+    if (!absl::IsUnavailable(status) || node.isStandalone()) return status;
+    if (isFirst) spdlog::warn("waiting for ZooKeeper: {}", messageOf(status));
+    if (sigtimedwait(&stopSignals, nullptr, &kPause) > 0) return status;
+  }
+}
+
+absl::Status runServer(const Options& options) {
   const sigset_t stopSignals = prepareProcess();
   spdlog::set_default_logger(spdlog::stderr_color_mt("lemond"));
   spdlog::set_level(spdlog::level::from_str(options.logLevel));
@@ -86,23 +139,26 @@ absl::Status serve(const Options& options) {
   }
 
   ShardResources resources(options.memory);
-  LEMON_ASSIGN_OR_RETURN(const std::unique_ptr<Standalone> node, Standalone::open(options.data, resources));
+  LEMON_ASSIGN_OR_RETURN(const std::unique_ptr<Node> node, Node::open(options.node, resources));
+  LEMON_RETURN_IF_ERROR(onceZooKeeperAnswers(*node, stopSignals, [&] { return node->join(); }));
   LEMON_ASSIGN_OR_RETURN(std::unique_ptr<RpcServer> rpc,
-                         RpcServer::start(options.listen, options.port, node->coordinator()));
+                         RpcServer::start(options.listen, options.port, *node));
+  const std::string address = options.advertise.empty() ? rpc->address() : options.advertise;
+  LEMON_RETURN_IF_ERROR(onceZooKeeperAnswers(*node, stopSignals, [&] { return node->announce(address); }));
   if (!options.addressFile.empty() && !(std::ofstream(options.addressFile) << rpc->address() << '\n'
                                                                            << std::flush)) {
     return invalidArgument("cannot write the address file {}", options.addressFile);
   }
-  spdlog::info("LemonTable {} serves {} on {}, with {} of memory", productVersion(), options.data,
-               rpc->address(), formatBytes(options.memory));
+  spdlog::info("LemonTable {} serves on {} {}, with {} of memory", productVersion(), rpc->address(),
+               node->isStandalone() ? "standalone" : "in the role " + options.role,
+               formatBytes(options.memory));
 
   int received = 0;
   sigwait(&stopSignals, &received);
   spdlog::info("stopping");
-  node->regionServer().beginClosing();
+  node->beginClosing();
   rpc.reset();
-  LEMON_RETURN_IF_ERROR(
-      withContext(node->regionServer().flushAll(), "the last flush failed, and the logs keep its writes"));
+  LEMON_RETURN_IF_ERROR(withContext(node->flush(), "the last flush failed, and the logs keep its writes"));
   spdlog::info("stopped");
   return absl::OkStatus();
 }
@@ -116,7 +172,7 @@ int run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  const absl::Status status = serve(options);
+  const absl::Status status = runServer(options);
   if (!status.ok()) spdlog::critical("{}", messageOf(status));
   return status.ok() ? 0 : 1;
 }

@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "coordinator/standalone.h"
+#include "coordinator/node.h"
 #include "rpc/rpc_server.h"
 #include "support/assertions.h"
 #include "support/client_helpers.h"
@@ -26,8 +26,10 @@ class EmbeddedServer {
   }
 
   void start() {
-    node_ = must(Standalone::open(folder_.path(), resources_));
-    rpc_ = must(RpcServer::start("127.0.0.1", port_, node_->coordinator()));
+    node_ = must(Node::open({.dataFolder = folder_.path()}, resources_));
+    must(node_->join());
+    rpc_ = must(RpcServer::start("127.0.0.1", port_, *node_));
+    must(node_->announce(rpc_->address()));
     port_ = std::stoi(rpc_->address().substr(rpc_->address().find(':') + 1));
   }
 
@@ -49,7 +51,7 @@ class EmbeddedServer {
   TempDir folder_;
   ShardResources resources_;
   uint16_t port_ = 0;
-  std::unique_ptr<Standalone> node_;
+  std::unique_ptr<Node> node_;
   std::unique_ptr<RpcServer> rpc_;
 };
 

@@ -67,13 +67,14 @@ TEST(Recovery, AWriteIsAcknowledgedOnlyAfterItsLogIsSynced) {
 }
 
 TEST(Recovery, ATableThatCannotBeCreatedLeavesNothingBehind) {
-  const auto files = std::make_shared<FailingFileSystem>("/shards/3/");
+  const auto files = std::make_shared<FailingFileSystem>("/shards/draft-");
   const std::unique_ptr<rocksdb::Env> env = rocksdb::NewCompositeEnv(files);
   EmbeddedServer server(64 << 20, env.get());
   files->isFailing = true;
   EXPECT_TRUE(throwsError([&] { server.createTable({"t"}, {4, 4}); }, ErrorCode::kUnavailable,
                           "cannot create table t"));
-  EXPECT_TRUE(std::filesystem::is_empty(server.folder() / "shards"));
+  EXPECT_TRUE(eventually([&] { return std::filesystem::is_empty(server.folder() / "shards"); }));
+  files->isFailing = false;
   EXPECT_EQ(server.createTable({"t"}).count("*"), 0);
 }
 

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <lemon/api.grpc.pb.h>
+
+#include "client/transport.h"
+#include "wire/stream.h"
+
+namespace lemon {
+
+template <typename Request>
+using ClientStream = Stream<wire::Lemon, Request, wire::Reply>;
+
+// Opens a stream at the first address that answers, beginning with the one that worked last.
+template <typename Request>
+absl::Status openStream(Transport& transport, typename ClientStream<Request>::Method method,
+                        Attempts& attempts, std::unique_ptr<ClientStream<Request>>& stream) {
+  constexpr std::chrono::seconds kPatienceWithOneOfSeveral(2);
+  const std::vector<std::string>& addresses = transport.addresses();
+  const size_t first = attempts.firstAddress();
+  absl::Status status;
+  for (size_t tried = 0; tried < addresses.size(); ++tried) {
+    const size_t address = (first + tried) % addresses.size();
+    stream = std::make_unique<ClientStream<Request>>(addresses[address], method);
+    status =
+        stream->wait(tried + 1 == addresses.size()
+                         ? attempts.deadline()
+                         : std::min(attempts.deadline(), Deadline::clock::now() + kPatienceWithOneOfSeveral));
+    if (!status.ok()) continue;
+    transport.prefer(address);
+    return status;
+  }
+  stream.reset();
+  return status;
+}
+
+}  // namespace lemon

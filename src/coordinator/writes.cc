@@ -1,0 +1,65 @@
+#include "coordinator/writes.h"
+
+#include "model/mutation.h"
+
+namespace lemon {
+namespace {
+
+absl::StatusOr<std::vector<std::string>> checkAndCut(const Table& table, wire::WriteRequest& request) {
+  constexpr size_t kLongestWriterId = 64;
+  LEMON_RETURN_IF_ERROR(checkRequestSize(request.mutations().size()));
+  const std::string& writer = request.retry_id().writer();
+  if (request.has_retry_id() && (writer.empty() || writer.size() > kLongestWriterId)) {
+    return invalidArgument("a retry ID names its writer with 1 to {} bytes", kLongestWriterId);
+  }
+  std::vector<std::string> batches(table.shards.size());
+  for (ByteReader reader(request.mutations()); !reader.empty();) {
+    const PackedMutation mutation = PackedMutation::read(reader);
+    if (!reader.ok()) return invalidArgument("the packed mutations are malformed");
+    LEMON_RETURN_IF_ERROR(checkMutation(mutation, table.schema));
+    if (batches.size() > 1) mutation.appendTo(batches[table.shardOf(mutation.key)]);
+  }
+  if (batches.size() == 1) batches[0] = std::move(*request.mutable_mutations());
+  return batches;
+}
+
+}  // namespace
+
+absl::Status PendingWrite::wait() {
+  absl::Status status;
+  for (const std::unique_ptr<ShardCall>& call : calls_) status.Update(call->next().status());
+  return status;
+}
+
+absl::StatusOr<PendingWrite> WriteSequence::begin(const Table& table, wire::WriteRequest& request) {
+  if (sent_.empty()) {
+    writer_ = request.retry_id().writer();
+    for (const Table::ShardPlace& shard : table.shards) sent_.push_back({shard.id});
+  }
+  if (writer_ != request.retry_id().writer()) return invalidArgument("a load's batches need one writer");
+  if (!std::ranges::equal(sent_, table.shards, {}, &Sent::shard, &Table::ShardPlace::id)) {
+    return aborted("the shards of table {} have changed", table.schema.name);
+  }
+  LEMON_ASSIGN_OR_RETURN(std::vector<std::string> batches, checkAndCut(table, request));
+
+  std::map<ServerId, wire::ShardRequest> requests;
+  for (size_t i = 0; i < batches.size(); ++i) {
+    if (batches[i].empty()) continue;
+    wire::ShardRequest::Write::Part& part = *requests[table.shards[i].primary()].mutable_write()->add_parts();
+    part.set_shard(sent_[i].shard);
+    part.set_mutations(std::move(batches[i]));
+    part.set_after_sequence(std::exchange(sent_[i].sequence, request.retry_id().sequence()));
+  }
+  PendingWrite write;
+  for (auto& [server, message] : requests) {
+    message.set_to(server);
+    message.mutable_write()->set_confirm_order(overlaps_);
+    if (request.has_retry_id()) *message.mutable_write()->mutable_retry_id() = request.retry_id();
+    write.calls_.push_back(router_.call(std::move(message)));
+  }
+  // The next batch travels on other streams, so this one has to be in its shards' queues first.
+  if (overlaps_) LEMON_RETURN_IF_ERROR(write.wait());
+  return write;
+}
+
+}  // namespace lemon

@@ -1,0 +1,181 @@
+#include "rpc/grpc_network.h"
+
+#include <lemon/cluster.grpc.pb.h>
+
+#include <deque>
+#include <variant>
+
+#include "wire/convert.h"
+#include "wire/stream.h"
+
+namespace lemon {
+namespace {
+
+using std::chrono::seconds;
+using CallStream = Stream<wire::RegionServer, wire::ShardRequest, wire::ShardReply>;
+using PeerStream = Stream<wire::RegionServer, wire::PeerMessages, wire::ShardReply>;
+
+CallStream::Deadline after(seconds time) { return CallStream::Deadline::clock::now() + time; }
+
+// All that goes to one other server. Thread-safe.
+class Link {
+ public:
+  Link(Cluster& cluster, ServerId self, ServerId to) : cluster_(cluster), self_(self), to_(to) {
+    sender_.start(std::chrono::hours(1), [this] { sendQueued(); });
+  }
+
+  ~Link() { isClosing_ = true; }
+
+  std::string address() const { return cluster_.map()->addressOf(to_); }
+  // A server that hangs is waited for until its session expires.
+  bool isWorthWaitingFor() const { return !isClosing_ && cluster_.map()->isLive(to_); }
+
+  std::unique_ptr<CallStream> takeIdleStream() {
+    const std::lock_guard lock(mutex_);
+    if (idle_.empty()) return nullptr;
+    std::unique_ptr<CallStream> stream = std::move(idle_.back());
+    idle_.pop_back();
+    return stream;
+  }
+
+  void keep(std::unique_ptr<CallStream> stream) {
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(std::move(stream));
+  }
+
+  void dropIdleStreams() {
+    while (takeIdleStream() != nullptr) {
+    }
+  }
+
+  void send(std::variant<wire::Append, wire::AppendReply> message) {
+    {
+      const std::lock_guard lock(mutex_);
+      queue_.push_back(std::move(message));
+    }
+    sender_.wake();
+  }
+
+ private:
+  // The messages of all shards that have queued up go together.
+  bool takeBatch(wire::PeerMessages& batch) {
+    constexpr size_t kBatchBytes = 1 << 20;
+    batch.Clear();
+    batch.set_from(self_);
+    batch.set_to(to_);
+    const std::lock_guard lock(mutex_);
+    const bool hasAny = !queue_.empty();
+    for (size_t bytes = 0; !queue_.empty() && bytes < kBatchBytes; queue_.pop_front()) {
+      if (auto* append = std::get_if<wire::Append>(&queue_.front())) {
+        bytes += append->ByteSizeLong();
+        *batch.add_appends() = std::move(*append);
+      } else {
+        *batch.add_replies() = std::get<wire::AppendReply>(std::move(queue_.front()));
+      }
+    }
+    return hasAny;
+  }
+
+  void sendQueued() {
+    const auto goesOn = [&] { return !isClosing_; };
+    for (wire::PeerMessages batch; !isClosing_ && takeBatch(batch);) {
+      absl::Status status;
+      if (stream_ == nullptr) {
+        stream_ = std::make_unique<PeerStream>(address(), &wire::RegionServer::Stub::PrepareAsyncReplicate);
+        status = stream_->wait(after(seconds(2)), goesOn);
+      }
+      if (status.ok()) {
+        stream_->begin(&batch, nullptr);
+        status = stream_->wait(after(seconds(10)), goesOn);
+      }
+      if (status.ok()) continue;
+      stream_.reset();
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      const std::lock_guard lock(mutex_);
+      queue_.clear();
+    }
+  }
+
+  Cluster& cluster_;
+  const ServerId self_;
+  const ServerId to_;
+  std::atomic<bool> isClosing_ = false;
+  std::mutex mutex_;  // Guards the next two.
+  std::vector<std::unique_ptr<CallStream>> idle_;
+  std::deque<std::variant<wire::Append, wire::AppendReply>> queue_;
+  std::unique_ptr<PeerStream> stream_;  // The sender's.
+  Ticker sender_;
+};
+
+class RemoteCall : public ShardCall {
+ public:
+  RemoteCall(std::shared_ptr<Link> link, const wire::ShardRequest& request)
+      : link_(std::move(link)),
+        patience_(request.has_maintain() || request.has_checkpoint() ? std::chrono::days(30)
+                  : request.has_report()                             ? seconds(3)
+                                                                     : seconds(50)),
+        stream_(link_->takeIdleStream()) {
+    if (stream_ == nullptr) {
+      stream_ =
+          std::make_unique<CallStream>(link_->address(), &wire::RegionServer::Stub::PrepareAsyncSession);
+      status_ = wait(seconds(3));
+    }
+    if (status_.ok()) stream_->begin(&request, &reply_);
+  }
+
+  absl::StatusOr<wire::ShardReply> next() override {
+    if (status_.ok() && !std::exchange(isReading_, false)) stream_->begin(nullptr, &reply_);
+    if (status_.ok()) status_ = wait(patience_);
+    if (!status_.ok()) {
+      link_->dropIdleStreams();
+      return aborted("the region server at {} does not answer", link_->address());
+    }
+    if (!reply_.has_more()) link_->keep(std::move(stream_));
+    if (reply_.has_failure()) return fromWire(reply_.failure());
+    return std::move(reply_);
+  }
+
+ private:
+  absl::Status wait(seconds time) {
+    return stream_->wait(after(time), [&] { return link_->isWorthWaitingFor(); });
+  }
+
+  const std::shared_ptr<Link> link_;
+  const seconds patience_;
+  wire::ShardReply reply_;  // It outlives the stream.
+  std::unique_ptr<CallStream> stream_;
+  absl::Status status_;
+  bool isReading_ = true;
+};
+
+class GrpcNetwork : public Network {
+ public:
+  GrpcNetwork(Cluster& cluster, ServerId self) : cluster_(cluster), self_(self) {}
+
+  std::unique_ptr<ShardCall> call(wire::ShardRequest request) override {
+    return std::make_unique<RemoteCall>(linkTo(request.to()), request);
+  }
+  void send(ServerId to, wire::Append append) override { linkTo(to)->send(std::move(append)); }
+  void send(ServerId to, wire::AppendReply reply) override { linkTo(to)->send(std::move(reply)); }
+
+ private:
+  std::shared_ptr<Link> linkTo(ServerId server) {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<Link>& link = links_[server];
+    if (link == nullptr) link = std::make_shared<Link>(cluster_, self_, server);
+    return link;
+  }
+
+  Cluster& cluster_;
+  const ServerId self_;
+  std::mutex mutex_;
+  std::map<ServerId, std::shared_ptr<Link>> links_;  // Guarded by mutex_.
+};
+
+}  // namespace
+
+std::unique_ptr<Network> makeGrpcNetwork(Cluster& cluster, ServerId self) {
+  return std::make_unique<GrpcNetwork>(cluster, self);
+}
+
+}  // namespace lemon

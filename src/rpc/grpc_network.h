@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "cluster/cluster.h"
+#include "replication/network.h"
+
+namespace lemon {
+
+// Reaches other servers at the addresses in the cluster's map, on long-lived streams: one to each server for
+// all replication, and one for each call in progress.
+std::unique_ptr<Network> makeGrpcNetwork(Cluster& cluster, ServerId self);
+
+}  // namespace lemon
