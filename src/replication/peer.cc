@@ -47,6 +47,9 @@ void Peer::onPlacement(const wire::Placement& placement) {
   if (placement.version() < placement_.version()) return;
   raiseEpoch(placement.epoch());
   if (placement.version() > placement_.version()) proposal_.reset();
+  // In a version that this peer missed, a copy may have been taken away, and deleted what it had confirmed.
+  if (placement.version() > placement_.version() + 1)
+    std::erase_if(backups_, [&](const auto& entry) { return !holds(placement.in_sync(), entry.first); });
   placement_ = placement;
   if (isPrimary()) lead();
   decide();
