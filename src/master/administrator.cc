@@ -111,6 +111,7 @@ absl::Status Administrator::createTable(const wire::CreateTableRequest& request)
     for (const Regions& regions : plan) *record.add_shards()->mutable_regions() = toWire(regions);
     ServerStates servers = serverStates(*cluster_.map());
     LEMON_RETURN_IF_ERROR(placeShards(record, servers));
+    LEMON_RETURN_IF_ERROR(checkRecordSize(record, 0));
     LEMON_ASSIGN_OR_RETURN(ShardId id, cluster_.allocateShardIds(plan.size()));
     for (wire::TableRecord::Shard& shard : *record.mutable_shards()) shard.set_id(id++);
     LEMON_RETURN_IF_ERROR(
@@ -150,10 +151,10 @@ absl::StatusOr<bool> Administrator::finishCreating(const Table& table) {
   }
   if (!failure.ok()) {
     // Only if it still is not ready.
-    LEMON_RETURN_IF_ERROR(
-        cluster_.store().write(tablePath(table.schema.name), table.stored, std::nullopt).ok()
-            ? failure
-            : cluster_.refresh());
+    const bool isRemoved =
+        cluster_.store().write(tablePath(table.schema.name), table.stored, std::nullopt).ok();
+    LEMON_RETURN_IF_ERROR(cluster_.refresh());
+    if (isRemoved) return failure;
     return false;
   }
   if (!isComplete) return false;

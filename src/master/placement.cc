@@ -168,20 +168,32 @@ bool keeps(const wire::Placement& placement, ServerId server) {
   return holds(placement.replicas(), server) && !holds(placement.leaving(), server);
 }
 
-// Calls tryMove(placement, from, to) for each shard and pair of servers, until a whole round moves nothing.
+// Evens `counts` out, which are the table's of what `overall` counts of all tables. It always moves from the
+// fullest server to the emptiest that it can, by tryMove(placement, from, to).
 template <typename TryMove>
-void moveWhilePossible(wire::TableRecord& table, const ServerStates& servers, TryMove tryMove) {
-  for (bool hasMoved = true; std::exchange(hasMoved, false);) {
-    for (wire::TableRecord::Shard& shard : *table.mutable_shards()) {
-      const ServerIds replicas = shard.placement().replicas();
-      for (const ServerId from : replicas) {
-        for (const auto& [to, state] : servers) {
-          if (!takesCopies(state) || !takesCopies(stateOf(servers, from)) || !keeps(shard.placement(), from))
-            continue;
-          hasMoved |= tryMove(*shard.mutable_placement(), from, to);
+void evenOut(wire::TableRecord& table, const ServerStates& servers, std::map<ServerId, int> counts,
+             int ServerState::* overall, TryMove tryMove) {
+  std::vector<ServerId> order;
+  for (const auto& [id, state] : servers) {
+    if (takesCopies(state)) order.push_back(id);
+  }
+  const auto moveOne = [&] {
+    std::ranges::sort(order, {}, [&](ServerId id) { return std::pair(counts[id], servers.at(id).*overall); });
+    for (auto from = order.rbegin(); from != order.rend(); ++from) {
+      for (const ServerId to : order) {
+        if (!evensOut(counts[*from] - counts[to], servers.at(*from).*overall - servers.at(to).*overall))
+          continue;
+        for (wire::TableRecord::Shard& shard : *table.mutable_shards()) {
+          if (!keeps(shard.placement(), *from) || !tryMove(*shard.mutable_placement(), *from, to)) continue;
+          --counts[*from];
+          ++counts[to];
+          return true;
         }
       }
     }
+    return false;
+  };
+  while (moveOne()) {
   }
 }
 
@@ -264,31 +276,23 @@ void balanceShards(wire::TableRecord& table, ServerStates& servers) {
     for (const ServerId server : shard.placement().replicas())
       copies[server] += keeps(shard.placement(), server) ? 1 : 0;
   }
-  moveWhilePossible(table, servers, [&](wire::Placement& placement, ServerId from, ServerId to) {
-    if (holds(placement.replicas(), to) ||
-        !evensOut(copies[from] - copies[to], servers[from].copies - servers[to].copies)) {
-      return false;
-    }
-    moveCopy(placement, from, to, servers);
-    --copies[from];
-    ++copies[to];
-    return true;
-  });
+  evenOut(table, servers, copies, &ServerState::copies,
+          [&](wire::Placement& placement, ServerId from, ServerId to) {
+            if (holds(placement.replicas(), to)) return false;
+            moveCopy(placement, from, to, servers);
+            return true;
+          });
 
   std::map<ServerId, int> primaries;
   for (const wire::TableRecord::Shard& shard : table.shards()) ++primaries[futurePrimary(shard.placement())];
-  moveWhilePossible(table, servers, [&](wire::Placement& placement, ServerId from, ServerId to) {
-    if (from != futurePrimary(placement) || !keeps(placement, to) ||
-        !evensOut(primaries[from] - primaries[to], servers[from].primaries - servers[to].primaries)) {
-      return false;
-    }
-    placement.set_next_primary(to);
-    --primaries[from];
-    --servers[from].primaries;
-    ++primaries[to];
-    ++servers[to].primaries;
-    return true;
-  });
+  evenOut(table, servers, primaries, &ServerState::primaries,
+          [&](wire::Placement& placement, ServerId from, ServerId to) {
+            if (from != futurePrimary(placement) || !keeps(placement, to)) return false;
+            placement.set_next_primary(to);
+            --servers[from].primaries;
+            ++servers[to].primaries;
+            return true;
+          });
 }
 
 }  // namespace lemon

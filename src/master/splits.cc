@@ -19,11 +19,7 @@ absl::Status addBoundary(wire::TableRecord& table, wire::TableRecord::Shard& sha
   }
   const auto region = std::ranges::upper_bound(regions, key, {}, &KeyRange::start) - 1;
   if (region->start == key) return absl::OkStatus();
-  // The record needs room left for failovers.
-  if (table.ByteSizeLong() + 6 * key.size() > MetadataStore::kMaxRecordBytes / 10 * 9) {
-    return limitExceeded("the table's record has reached the limit of {} bytes",
-                         MetadataStore::kMaxRecordBytes);
-  }
+  LEMON_RETURN_IF_ERROR(checkRecordSize(table, 6 * key.size()));
   regions.insert(region + 1, {key, std::exchange(region->end, key)});
   *shard.mutable_regions() = toWire(regions);
   return absl::OkStatus();
@@ -56,6 +52,12 @@ absl::Status splitIfLarge(Cluster& cluster, const Router& router, const SplitSiz
 }
 
 }  // namespace
+
+absl::Status checkRecordSize(const wire::TableRecord& table, size_t moreBytes) {
+  constexpr size_t kLimit = MetadataStore::kMaxRecordBytes / 10 * 9;
+  if (table.ByteSizeLong() + moreBytes <= kLimit) return absl::OkStatus();
+  return limitExceeded("the table's rules and split keys are past the limit of {} bytes", kLimit);
+}
 
 absl::StatusOr<wire::TableRecord::Shard*> findShard(wire::TableRecord& table, ShardId shard) {
   for (wire::TableRecord::Shard& candidate : *table.mutable_shards()) {

@@ -24,6 +24,9 @@ absl::Status beginSplit(Cluster& cluster, const Table& table, ShardId shard, con
 // Splits the regions and shards that have outgrown their sizes, one step for each shard.
 void splitLargeShards(Cluster& cluster, const Router& router, const SplitSizes& sizes);
 
+// Whether the record, grown by so many bytes, leaves the room that failovers need.
+absl::Status checkRecordSize(const wire::TableRecord& table, size_t moreBytes);
+
 // NotFound if the table has no such shard.
 absl::StatusOr<wire::TableRecord::Shard*> findShard(wire::TableRecord& table, ShardId shard);
 

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "coordinator/embedded_server.h"
+#include "model/layout.h"
 
 namespace lemon {
 namespace {
@@ -183,6 +184,32 @@ TEST_F(QueryTest, StreamingReturnsASteadyRowOnceWhileOthersComeAndGo) {
     if (seen.size() == 200) server.restart();
   }
   for (int i = 0; i < 1000; i += 3) EXPECT_EQ(seen.count(fmt::format("n{:03}", i)), 1) << i;
+}
+
+TEST_F(QueryTest, StreamingReturnsEachRowOnceThoughItsShardsSplit) {
+  // Keys in another order than IDs, so that each child has rows on both sides of the cursor.
+  const LemonTable table = server.createTable({"t"});
+  std::vector<Put> puts;
+  puts.reserve(1000);
+  for (int i = 0; i < 1000; ++i) puts.push_back(rowOf(fmt::format("k{:03}", i * 377 % 1000), {{"x", ""}}));
+  table.put(puts);
+  const Admin admin = server.admin();
+  const ResultSet sample = table.query(asking("x").setSampling().setCaching(10).build());
+  const ResultSet result = table.query(asking("x").setCaching(10).build());
+  Keys seen;
+  while (const std::optional<EntityEntry> row = result.next()) {
+    seen.push_back(row->getRow());
+    if (seen.size() % 130 != 0) continue;
+    for (const ShardInfo& shard : admin.describeTable("t").shards) {
+      const bool isCurrent = shard.range.start <= seen.back() && isBeforeEnd(seen.back(), shard.range);
+      if (isCurrent) admin.splitShard("t", shard.id);
+    }
+  }
+  EXPECT_EQ(admin.describeTable("t").shards.size(), 8);
+  std::ranges::sort(seen);
+  EXPECT_EQ(seen, keysOf(table.scanAsync({}).get()));
+  EXPECT_EQ(sample.listRows(2000).size(), 1000);
+  EXPECT_EQ(admin.verify("t"), 1000);
 }
 
 TEST_F(QueryTest, SelectingColumnsDoesNotChangeWhichRowsMatch) {

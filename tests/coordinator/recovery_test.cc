@@ -26,6 +26,7 @@ class FailingFileSystem : public rocksdb::FileSystemWrapper {
 
   std::atomic<bool> isFailing = false;
   std::atomic<int> syncs = 0;
+  std::atomic<int> failingSync = 0;  // This one alone fails.
 
  private:
   struct File : rocksdb::FSWritableFileOwnerWrapper {
@@ -33,8 +34,7 @@ class FailingFileSystem : public rocksdb::FileSystemWrapper {
         : FSWritableFileOwnerWrapper(std::move(file)), system(owner) {}
 
     rocksdb::IOStatus Sync(const rocksdb::IOOptions& options, rocksdb::IODebugContext* debug) override {
-      if (system.isFailing) return rocksdb::IOStatus::NoSpace("sync");
-      ++system.syncs;
+      if (++system.syncs == system.failingSync || system.isFailing) return rocksdb::IOStatus::NoSpace("sync");
       return target()->Sync(options, debug);
     }
 
@@ -64,6 +64,24 @@ TEST(Recovery, AWriteIsAcknowledgedOnlyAfterItsLogIsSynced) {
   table.put(rowOf("c", {{"q", "1"}}));
   server.restart();
   EXPECT_EQ(matches(table, "q:1"), (Keys{"a", "b", "c"}));
+}
+
+TEST(Recovery, NoBatchOfALoadPassesOneThatFailed) {
+  const auto files = std::make_shared<FailingFileSystem>("/log/");
+  const std::unique_ptr<rocksdb::Env> env = rocksdb::NewCompositeEnv(files);
+  const EmbeddedServer server(64 << 20, env.get());
+  for (int round = 0; round < 10; ++round) {
+    const LemonTable table = server.createTable({fmt::format("t{}", round)});
+    files->failingSync = files->syncs + 3 + round;
+    BufferedWriter writer(server.connect(), table.getName(), 1);
+    const auto load = [&] {
+      for (int i = 0; i < 200; ++i) writer.put(rowOf(fmt::format("{:03}", i), {{"q", "1"}}));
+      writer.flush();
+    };
+    ASSERT_TRUE(throwsError(load, ErrorCode::kUnavailable, "No space left"));
+    table.remove(Delete("after all that was on its way"));
+    EXPECT_EQ(table.count("*"), writer.getAcknowledged());
+  }
 }
 
 TEST(Recovery, ATableThatCannotBeCreatedLeavesNothingBehind) {

@@ -1,0 +1,1 @@
+lemon_test(master SOURCES placement_test.cc LIBRARIES lemon_master)
