@@ -4,6 +4,7 @@
 #include <rocksdb/env.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "region/files.h"
@@ -68,13 +69,13 @@ absl::Status Log::load(LogPoint applied) {
     LogFileContent content;
   };
   std::deque<Found> found;
-  for (auto number = numbers.rbegin(); number != numbers.rend(); ++number) {
-    LEMON_ASSIGN_OR_RETURN(const std::string bytes, syncAndRead(env_, pathOf(*number)));
-    LEMON_ASSIGN_OR_RETURN(std::optional<LogFileContent> content, parseLogFile(pathOf(*number), bytes));
+  for (const uint64_t number : std::views::reverse(numbers)) {
+    LEMON_ASSIGN_OR_RETURN(const std::string bytes, syncAndRead(env_, pathOf(number)));
+    LEMON_ASSIGN_OR_RETURN(std::optional<LogFileContent> content, parseLogFile(pathOf(number), bytes));
     if (content && (found.empty() || content->base.position < found[0].content.base.position)) {
-      found.push_front({*number, bytes.size(), *std::move(content)});
+      found.push_front({number, bytes.size(), *std::move(content)});
     } else {
-      obsolete_.push_back(*number);
+      obsolete_.push_back(number);
     }
   }
   // Damage in an earlier file either leaves a gap or does not matter.
@@ -254,7 +255,7 @@ absl::StatusOr<std::vector<LogRecord>> Log::read(uint64_t first, uint64_t last, 
 
   std::vector<LogRecord> records;
   for (const Piece& piece : pieces) {
-    const absl::Status status = readFile(piece.number, first + records.size(), piece.extents, records);
+    absl::Status status = readFile(piece.number, first + records.size(), piece.extents, records);
     if (status.ok()) continue;
     lock.lock();
     if (std::ranges::find(files_, piece.number, &File::number) != files_.end()) return status;

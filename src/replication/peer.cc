@@ -171,14 +171,14 @@ void Peer::sendEntries(ServerId to, Backup& backup) {
   for (const auto& sent : backup.inFlight) bytesInFlight += sent.second;
   while (!backup.isProbing && backup.next > log_.base() && backup.next <= log_.durable() &&
          bytesInFlight < kMostBytesInFlight && backup.inFlight.size() < kMostAppendsInFlight) {
-    std::vector<LogRecord> records = entries(backup.next, log_.durable());
+    const std::vector<LogRecord> records = entries(backup.next, log_.durable());
     if (records.empty()) return;
-    sendAppend(to, backup, std::move(records));
+    sendAppend(to, backup, records);
     bytesInFlight += backup.inFlight.back().second;
   }
 }
 
-void Peer::sendAppend(ServerId to, Backup& backup, std::vector<LogRecord> records) {
+void Peer::sendAppend(ServerId to, Backup& backup, const std::vector<LogRecord>& records) {
   const Instant now = host_.now();
   if (backup.next <= log_.base()) {
     backup.next = log_.base() + 1;
@@ -400,7 +400,9 @@ void Peer::reviewInSync(Instant now) {
       isChanged = true;
     } else if (isFailing(server, backup, now) || backup.isProbing) {
       backup.isJoining = false;
-    } else if (checkWrite(false).ok() && (backup.isJoining |= isNear) && backup.matched >= committed_) {
+    } else if (checkWrite(false).ok() && (backup.isJoining || isNear)) {
+      backup.isJoining = true;
+      if (backup.matched < committed_) continue;
       next.add_in_sync(server);
       isChanged = true;
     }

@@ -136,7 +136,7 @@ class Peer {
 
   // As a primary.
   void lead();
-  void sendAppend(ServerId to, Backup& backup, std::vector<LogRecord> records);
+  void sendAppend(ServerId to, Backup& backup, const std::vector<LogRecord>& records);
   void sendEntries(ServerId to, Backup& backup);
   void onMismatch(ServerId from, Backup& backup, uint64_t hint);
   bool isRequired(ServerId server, const Backup& backup) const;
