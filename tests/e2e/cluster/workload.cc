@@ -192,6 +192,7 @@ void Workload::putBuffered(BufferedWriter& writer, uint64_t lastValue) {
 
 void Workload::checkRegisters(const LemonTable& table) {
   std::vector<Get> gets;
+  gets.reserve(registers_.size());
   for (size_t index = 0; index < registers_.size(); ++index) gets.emplace_back(keyOf("register", index));
   std::unique_lock lock(mutex_);
   const auto before = registers_;
