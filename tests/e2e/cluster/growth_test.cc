@@ -69,22 +69,26 @@ TEST(Growth, AClustersTableSplitsByItself) {
 TEST(Growth, AStandaloneFolderBecomesAClustersFirstServer) {
   auto standalone = std::make_unique<TestServer>();
   const Words address = {standalone->address()};
-  Admin(patientConnection(address)).createTable({"t"}, {.shards = 2, .splitKeys = {"50"}});
-  TestCluster cluster({});
-  Workload workload(address, "t");
-  workload.awaitProgress(address);
+  const Connection connection = patientConnection(address);
+  for (const char* table : {"idle", "busy"})
+    Admin(connection).createTable({table}, {.shards = 2, .splitKeys = {"50"}});
+  Workload before(address, "idle");
+  before.awaitProgress(address);
+  before.finish();
+  const Keys rows = matches({connection, "idle"}, "*");
   EXPECT_EQ(standalone->stop(SIGTERM).exitCode, 0);
 
+  TestCluster cluster({});
   TestServer& first = cluster.adopt(std::move(standalone));
-  workload.awaitProgress(address);
+  cluster.awaitHealthy("busy", 1);
+  Workload workload(address, "busy");
   for (int i = 0; i < 2; ++i) workload.readThrough(cluster.add("all").address());
-  cluster.awaitHealthy("t", 3);
+  for (const char* table : {"idle", "busy"}) cluster.awaitHealthy(table, 3);
   workload.awaitProgress(cluster.coordinators());
   workload.finish();
 
-  const uint64_t rows = LemonTable(cluster.connect(), "t").count("*");
   first.stop(SIGTERM);
-  EXPECT_EQ(LemonTable(cluster.connect(), "t").count("*"), rows);
+  EXPECT_EQ(matches({cluster.connect(), "idle"}, "*"), rows);
   first.setFlags({});
   EXPECT_THAT([&] { first.start(); }, testing::ThrowsMessage<std::runtime_error>(HasSubstr("--zookeeper")));
 }
