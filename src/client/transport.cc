@@ -60,6 +60,13 @@ bool worksThroughData(const wire::Request& request) {
          request.has_set_replicas() || request.has_drain();
 }
 
+// Whether the failure is what a change gives when it is made a second time.
+bool showsItWasDone(const wire::Request& request, const absl::Status& failure) {
+  return request.has_add_family()
+             ? absl::IsAlreadyExists(failure)
+             : (request.has_drop_table() || request.has_split()) && absl::IsNotFound(failure);
+}
+
 }  // namespace
 
 void throwIfError(const absl::Status& status) {
@@ -107,6 +114,7 @@ wire::Reply Transport::call(wire::Request& request) {
   if (request.has_write()) session->retryIds.stamp(*request.mutable_write());
 
   absl::Status status;
+  bool mayBeDone = false;
   Attempts attempts(*this, !worksThroughData(request));
   do {
     if (session->stream == nullptr) {
@@ -115,8 +123,10 @@ wire::Reply Transport::call(wire::Request& request) {
     status = session->stream->exchange(&request, &reply, attempts.deadlineOfTry());
     if (!status.ok()) {
       session->stream.reset();
+      mayBeDone = true;
     } else if (reply.has_failure()) {
       status = fromWire(reply.failure());
+      if (mayBeDone && showsItWasDone(request, status)) status = absl::OkStatus();
     }
   } while (!status.ok() && attempts.retries(status, session->stream == nullptr));
   {

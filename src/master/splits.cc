@@ -31,8 +31,8 @@ absl::Status splitIfLarge(Cluster& cluster, const Router& router, const SplitSiz
   const uint64_t total = std::accumulate(regionBytes.begin(), regionBytes.end(), uint64_t{0});
   const auto largest = std::ranges::max_element(regionBytes);
   const bool isShardLarge = total > sizes.shardBytes && table.shards.size() < kMaxShardsPerTable;
-  // A shard's split needs a boundary near its middle.
-  if (*largest > sizes.regionBytes || (isShardLarge && *largest > total / 4 * 3)) {
+  // A large shard goes first, but needs a boundary near its middle.
+  if (*largest > (isShardLarge ? total / 4 * 3 : sizes.regionBytes)) {
     const KeyRange range = fromWire(regions[static_cast<int>(largest - regionBytes.begin())]);
     LEMON_ASSIGN_OR_RETURN(const std::string key, medianKey(router, shard, range));
     if (!key.empty()) {
