@@ -9,6 +9,9 @@
 namespace lemon {
 namespace {
 
+// No budget counts the buffers that grow to fit a row or a cell, so they are not kept after a large one.
+constexpr size_t kMostScratchBytes = 32 << 10;
+
 std::string journalKey(uint64_t position) {
   std::string key(kJournalPrefix);
   appendFixed(key, position);
@@ -119,6 +122,7 @@ void BitmapIndex::postMutate(const RowChange& change, uint64_t position, Batch& 
     catalog_.note(column->cell->family, column->cell->qualifier, position, batch);
   });
   gainedColumns_.clear();
+  if (gainedColumns_.capacity() * sizeof(GainedColumn) > kMostScratchBytes) gainedColumns_.shrink_to_fit();
 }
 
 void BitmapIndex::indexCell(const CellChange& cell, PostingKeyBuilder& keys, Change gain, Change loss) {
@@ -139,6 +143,8 @@ void BitmapIndex::indexCell(const CellChange& cell, PostingKeyBuilder& keys, Cha
   for (const CellTerm& term : after) {
     if (!std::ranges::binary_search(before, term)) record(keys.term(term.kind, term.value), gain);
   }
+  if (cell.before && cell.before->size() > kMostScratchBytes) oldTerms_ = {};
+  if (cell.after && cell.after->size() > kMostScratchBytes) newTerms_ = {};
 }
 
 inline void BitmapIndex::record(std::string_view key, Change change) {
@@ -146,8 +152,11 @@ inline void BitmapIndex::record(std::string_view key, Change change) {
   active_->add(key, change);
 }
 
-void BitmapIndex::preCommit(uint64_t position, Batch& batch) {
-  if (!journal_.empty()) batch.put(Space::kCoprocessor, journalKey(position), std::exchange(journal_, {}));
+void BitmapIndex::preCommit(uint64_t position, uint32_t slice, Batch& batch) {
+  if (journal_.empty()) return;
+  std::string key = journalKey(position);
+  appendFixed(key, slice);
+  batch.put(Space::kCoprocessor, key, std::exchange(journal_, {}));
 }
 
 void BitmapIndex::preFlush(uint64_t position) {

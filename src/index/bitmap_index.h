@@ -45,7 +45,7 @@ class BitmapIndex : public RegionObserver {
 
   absl::Status postOpen(const StoreReader& reader, uint64_t position) override;
   void postMutate(const RowChange& change, uint64_t position, Batch& batch) override;
-  void preCommit(uint64_t position, Batch& batch) override;
+  void preCommit(uint64_t position, uint32_t slice, Batch& batch) override;
   void preFlush(uint64_t position) override;
   absl::Status flush(Store& store) override;
   void postFlush() override;
@@ -78,7 +78,7 @@ class BitmapIndex : public RegionObserver {
   std::shared_ptr<Memstore> frozen_;
   std::shared_ptr<Memstore> active_;
 
-  // What the entry being applied has changed, so that a restart can rebuild the memstore: for each row its
+  // What the slice being applied has changed, so that a restart can rebuild the memstore: for each row its
   // ID and the keys that it lost.
   std::string journal_;
   std::vector<GainedColumn> gainedColumns_;

@@ -12,6 +12,8 @@ namespace lemon {
 namespace {
 
 constexpr size_t kKeysAtOnce = 192;
+// No budget counts the staging buffers, so they are kept only while they are small.
+constexpr size_t kMostStagingBytes = 256 << 10;
 
 }  // namespace
 
@@ -123,6 +125,10 @@ void Memstore::commit(absl::FunctionRef<void(size_t)> onNewKey) {
     commitSome(first, std::min(kKeysAtOnce, staged_.size() - first), onNewKey);
   }
   staged_.clear();
+  if (staged_.capacity() * sizeof(Staged) + stagedKeys_.capacity() > kMostStagingBytes) {
+    staged_ = std::vector<Staged>();
+    stagedKeys_ = std::vector<char>();
+  }
 }
 
 // Each pass asks for the memory that the next one reads.

@@ -1,2 +1,2 @@
-lemon_library(model layout.cc mutation.cc packed_row.cc schema.cc selection.cc)
-target_link_libraries(lemon_model PUBLIC lemon_base)
+lemon_library(model layout.cc mutation.cc packed_row.cc schema.cc selection.cc unpacked_row.cc)
+target_link_libraries(lemon_model PUBLIC lemon_base absl::btree)

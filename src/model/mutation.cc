@@ -27,6 +27,19 @@ absl::Status inRow(std::string_view key, const absl::Status& status) {
   return withContext(status, "row " + quotedBriefly(key));
 }
 
+// Walks unpacked cells as CellReader walks packed ones.
+class SpanReader {
+ public:
+  explicit SpanReader(std::span<const Cell> cells) : cells_(cells) {}
+
+  bool next() { return ++taken_ <= cells_.size(); }
+  const Cell& cell() const { return cells_[taken_ - 1]; }
+
+ private:
+  std::span<const Cell> cells_;
+  size_t taken_ = 0;
+};
+
 }  // namespace
 
 PackedMutation PackedMutation::read(ByteReader& batch) {
@@ -117,10 +130,12 @@ absl::Status checkMutation(const PackedMutation& mutation, const TableSchema& sc
   return absl::OkStatus();
 }
 
-bool RowEditor::apply(std::string_view row, const PackedMutation& mutation, int64_t now, std::string& out) {
+template <typename Reader>
+void RowEditor::merge(Reader& stored, const PackedMutation& mutation, int64_t now) {
+  constexpr size_t kUsualCells = 32;
   cells_.clear();
+  cells_.reserve(kUsualCells);
   changes_.clear();
-  CellReader stored(row);
   CellReader edits(mutation.cells);
   bool hasStored = stored.next();
   bool hasEdit = edits.next();
@@ -157,8 +172,22 @@ bool RowEditor::apply(std::string_view row, const PackedMutation& mutation, int6
     if (old != nullptr) hasStored = stored.next();
     if (edit != nullptr) hasEdit = edits.next();
   }
+}
+
+// Every write runs this, and it is faster with the readers inlined.
+[[gnu::flatten]] bool RowEditor::apply(std::string_view row, const PackedMutation& mutation, int64_t now,
+                                       std::string& out) {
+  CellReader stored(row);
+  merge(stored, mutation, now);
   packRow(cells_, out);
   return stored.ok();
+}
+
+std::span<const Cell> RowEditor::apply(std::span<const Cell> cells, const PackedMutation& mutation,
+                                       int64_t now) {
+  SpanReader stored(cells);
+  merge(stored, mutation, now);
+  return cells_;
 }
 
 }  // namespace lemon

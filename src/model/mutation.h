@@ -3,6 +3,7 @@
 #include <lemon/schema.h>
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -61,11 +62,16 @@ class RowEditor {
  public:
   // Appends to `out` what `row` becomes, which is nothing if no cell is left. False if `row` is damaged.
   bool apply(std::string_view row, const PackedMutation& mutation, int64_t now, std::string& out);
+  // Returns what cells in row order become. The result is valid until the next call.
+  std::span<const Cell> apply(std::span<const Cell> cells, const PackedMutation& mutation, int64_t now);
 
   // What the last call changed, in row order. It points into that call's arguments.
   const std::vector<CellChange>& changes() const { return changes_; }
 
  private:
+  template <typename Reader>
+  void merge(Reader& stored, const PackedMutation& mutation, int64_t now);
+
   std::vector<Cell> cells_;
   std::vector<CellChange> changes_;
 };

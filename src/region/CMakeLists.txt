@@ -1,2 +1,2 @@
-lemon_library(region entity_store.cc files.cc key_runs.cc store.cc store_options.cc)
+lemon_library(region entity_store.cc files.cc key_runs.cc pending_write.cc store.cc store_options.cc)
 target_link_libraries(lemon_region PUBLIC lemon_model RocksDB::rocksdb-shared PRIVATE spdlog::spdlog)

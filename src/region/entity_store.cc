@@ -1,19 +1,16 @@
 #include "region/entity_store.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/text.h"
-#include "model/limits.h"
+#include "model/unpacked_row.h"
 #include "region/key_runs.h"
+#include "region/pending_write.h"
 
 namespace lemon {
 namespace {
 
 using Caching = StoreReader::Caching;
-
-// A row's value in the store is a kind, the ID, and the packed row.
-constexpr uint8_t kWholeRow = 1;
 
 absl::Status damaged(std::string_view key) {
   return dataLoss("the stored row {} is damaged", quotedBriefly(key));
@@ -25,113 +22,113 @@ bool visitStored(std::string_view key, std::string_view value, EntityStore::RowV
   ByteReader reader(value);
   const auto kind = reader.fixed<uint8_t>();
   const RowId id = reader.varint();
-  if (kind == kWholeRow && !reader.empty()) return visit(id, {key, reader.rest()});
+  if (kind == EntityStore::kWholeRow && !reader.empty()) return visit(id, {key, reader.rest()});
   status = damaged(key);
   return false;
 }
 
-// A row that a log entry touches.
-struct PendingRow {
-  std::string_view key;
-  RowId id = 0;
-  std::string row;  // Empty while there is none.
-  bool wasStored = false;
-};
-
-// A log entry's mutations with the rows that they touch.
-struct PendingWrite {
-  std::vector<PackedMutation> mutations;
-  std::vector<PendingRow> rows;  // In key order, in which RocksDB reads and inserts fastest.
-  std::vector<uint32_t> rowOfMutation;
-
-  absl::Status load(std::string_view batch, const StoreReader& reader, ThreadPool& pool) {
-    for (ByteReader bytes(batch); !bytes.empty();) {
-      mutations.push_back(PackedMutation::read(bytes));
-      if (!bytes.ok()) return dataLoss("a logged write is damaged");
-    }
-    std::vector<uint32_t> order(mutations.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](uint32_t i) { return mutations[i].key; });
-    std::vector<std::string_view> keys;
-    rowOfMutation.resize(mutations.size());
-    for (const uint32_t i : order) {
-      if (keys.empty() || keys.back() != mutations[i].key) keys.push_back(mutations[i].key);
-      rowOfMutation[i] = keys.size() - 1;
-    }
-    // Reading rows from their files is most of an update's work, and the one part that threads can share.
-    constexpr size_t kRowsPerTask = 128;
-    rows.resize(keys.size());
-    return pool.forEach((keys.size() + kRowsPerTask - 1) / kRowsPerTask, [&](size_t task) {
-      size_t next = task * kRowsPerTask;
-      const auto some = std::span(keys).subspan(next, std::min(kRowsPerTask, keys.size() - next));
-      return EntityStore::get(reader, some, Caching::kFill, [&](RowId id, const KeyedRow& stored) {
-        rows[next++] = {stored.key, id, std::string(stored.row), !stored.row.empty()};
-        return true;
-      });
-    });
-  }
-
-  absl::Status checkRowSizes() const {
-    for (size_t i = 0; i < mutations.size(); ++i) {
-      if (rows[rowOfMutation[i]].row.size() < kMaxRowBytes) continue;
-      for (CellReader edits(mutations[i].cells); edits.next();) {
-        if (edits.cell().kind != CellKind::kValue) continue;
-        return limitExceeded("row {} has reached the limit of {} GiB, and takes only deletes",
-                             quotedBriefly(mutations[i].key), kMaxRowBytes >> 30);
-      }
-    }
-    return absl::OkStatus();
-  }
-
-  void writeRowsTo(Batch& batch) const {
-    std::string value;
-    for (const PendingRow& pending : rows) {
-      if (!pending.row.empty()) {
-        value.assign(1, kWholeRow);
-        appendVarint(value, pending.id);
-        batch.put(Space::kRows, pending.key, value.append(pending.row));
-      } else if (pending.wasStored) {
-        batch.remove(Space::kRows, pending.key);
-      }
-    }
-  }
-};
-
 }  // namespace
 
-absl::Status EntityStore::apply(std::string_view mutations, int64_t now, uint64_t position,
-                                const StoreReader& latest, RowCounters& counters, Batch& batch) {
-  PendingWrite write;
-  LEMON_RETURN_IF_ERROR(write.load(mutations, latest, pool_));
-  LEMON_RETURN_IF_ERROR(write.checkRowSizes());
+// Edits the loaded rows of a write. A row takes its mutations in runs, each of which lasts until the row is
+// empty, so it is unpacked once however they are spread. Only a run's first mutation can create the row, and
+// runs start in the write's order, so IDs follow that order wherever slices are cut.
+class EntityStore::Slice {
+ public:
+  Slice(EntityStore& store, const LoggedWrite& write, PendingWrite& pending, RowCounters& counters,
+        Batch& batch)
+      : store_(store), write_(write), pending_(pending), counters_(counters), batch_(batch) {}
 
-  KeyRunWriter keyRuns;
-  std::string edited;
-  for (size_t i = 0; i < write.mutations.size(); ++i) {
-    PendingRow& pending = write.rows[write.rowOfMutation[i]];
-    edited.clear();
-    if (!editor_.apply(pending.row, write.mutations[i], now, edited)) return damaged(pending.key);
-    if (pending.row.empty() && edited.empty()) continue;
-
-    if (pending.row.empty()) {
-      pending.id = counters.nextId++;
-      ++counters.rows;
-      keyRuns.set(pending.id, pending.key);
-    } else {
-      lastChangeNear(pending.id) = position;
-      cache_.invalidate({cacheOwner_, pending.id});
+  absl::Status apply(const StoreReader& latest) {
+    const uint32_t first = pending_.firstUnapplied();
+    for (uint32_t i = first; i != pending_.end() && pending_.rowOf(i).isLoaded;
+         i = pending_.firstUnapplied()) {
+      PendingRow& row = pending_.rowOf(i);
+      edited_.clear();
+      if (!(pending_.nextOfRow(i) == pending_.end() ? applyLast(i, row) : applyRun(i, row)))
+        return damaged(row.key);
+      if (row.row.size() >= store_.limits_.rowBytes) --counters_.fullRows;
+      if (edited_.size() >= store_.limits_.rowBytes) ++counters_.fullRows;
+      row.row = edited_;
+      row.isEdited = true;
     }
-    if (edited.empty()) {
-      --counters.rows;
-      keyRuns.set(pending.id, {});
-    }
-    const RowChange change = {pending.id, pending.row.empty(), edited.empty(), editor_.changes()};
-    for (RegionObserver* observer : observers_) observer->postMutate(change, position, batch);
-    pending.row = edited;
+    pending_.finishSlice(batch_);
+    for (RegionObserver* observer : store_.observers_) observer->preCommit(write_.position, first, batch_);
+    return keyRuns_.writeTo(batch_, latest);
   }
-  write.writeRowsTo(batch);
-  for (RegionObserver* observer : observers_) observer->preCommit(position, batch);
-  return keyRuns.writeTo(batch, latest);
+
+ private:
+  // These two leave the result in edited_, and return false if the row is damaged.
+  bool applyLast(uint32_t i, PendingRow& row) {
+    if (!editor_.apply(row.row, pending_.mutation(i), write_.now, edited_)) return false;
+    record(i, row, row.row.empty(), edited_.empty());
+    return true;
+  }
+
+  bool applyRun(uint32_t i, PendingRow& row) {
+    if (!unpacked_.unpack(row.row)) return false;
+    do {
+      const bool wasEmpty = unpacked_.empty();
+      unpacked_.apply(pending_.mutation(i), write_.now, editor_);
+      record(i, row, wasEmpty, unpacked_.empty());
+      i = pending_.nextOfRow(i);
+    } while (i != pending_.end() && !unpacked_.empty());
+    unpacked_.packTo(edited_);
+    return true;
+  }
+
+  // Acts on what the editor has just done.
+  void record(uint32_t mutation, PendingRow& row, bool wasEmpty, bool isEmpty) {
+    pending_.markApplied(mutation);
+    if (wasEmpty && isEmpty) return;
+    if (wasEmpty) {
+      row.id = counters_.nextId++;
+      ++counters_.rows;
+      keyRuns_.set(row.id, row.key);
+    } else {
+      store_.lastChangeNear(row.id) = write_.position;
+      store_.cache_.invalidate({store_.cacheOwner_, row.id});
+    }
+    if (isEmpty) {
+      --counters_.rows;
+      keyRuns_.set(row.id, {});
+    }
+    const RowChange change = {row.id, wasEmpty, isEmpty, editor_.changes()};
+    for (RegionObserver* observer : store_.observers_) observer->postMutate(change, write_.position, batch_);
+  }
+
+  EntityStore& store_;
+  const LoggedWrite& write_;
+  PendingWrite& pending_;
+  RowCounters& counters_;
+  Batch& batch_;
+  KeyRunWriter keyRuns_;
+  RowEditor editor_;
+  UnpackedRow unpacked_;
+  std::string edited_;
+};
+
+absl::Status EntityStore::apply(const LoggedWrite& write, const StoreReader& latest, RowCounters& counters,
+                                std::string& applied, Batch& batch,
+                                absl::FunctionRef<absl::Status()> storeSlice) {
+  const bool isResumed = !applied.empty();
+  PendingWrite pending(applied);
+  LEMON_RETURN_IF_ERROR(pending.parse(write.mutations));
+  // A refusal has to come before the first slice, which takes a second reading of the rows.
+  if (!isResumed && counters.fullRows > 0) {
+    if (absl::Status status = pending.checkRowSizes(latest, limits_.rowBytes); !status.ok()) {
+      std::string().swap(applied);
+      return status;
+    }
+  }
+  while (true) {
+    const uint32_t first = pending.firstUnapplied();
+    LEMON_RETURN_IF_ERROR(pending.loadSlice(latest, pool_, limits_.sliceBytes));
+    LEMON_RETURN_IF_ERROR(Slice(*this, write, pending, counters, batch).apply(latest));
+    if (pending.firstUnapplied() == pending.end()) break;
+    if (pending.firstUnapplied() != first) LEMON_RETURN_IF_ERROR(storeSlice());
+  }
+  std::string().swap(applied);
+  return absl::OkStatus();
 }
 
 absl::Status EntityStore::get(const StoreReader& reader, std::span<const std::string_view> keys,

@@ -8,6 +8,7 @@
 
 #include "base/cache.h"
 #include "base/thread_pool.h"
+#include "model/limits.h"
 #include "model/mutation.h"
 #include "region/region_observer.h"
 #include "region/store.h"
@@ -21,6 +22,19 @@ using RowCache = Cache<std::pair<uint64_t, RowId>, std::string>;
 struct RowCounters {
   RowId nextId = 0;
   uint64_t rows = 0;
+  uint64_t fullRows = 0;  // That have reached the limit of a row. After a split it may be too high.
+};
+
+struct WriteLimits {
+  size_t sliceBytes;  // Of stored rows in memory at once. Each thread that reads may add one row.
+  size_t rowBytes = kMaxRowBytes;
+};
+
+// The checked mutations of a log entry.
+struct LoggedWrite {
+  std::string_view mutations;
+  int64_t now;
+  uint64_t position;
 };
 
 // The rows of a shard's entity regions, under their keys, with their IDs. It knows nothing of bitmaps.
@@ -31,13 +45,22 @@ class EntityStore {
   using RowVisitor = absl::FunctionRef<bool(RowId id, const KeyedRow& row)>;
   using ListedRowVisitor = absl::FunctionRef<bool(std::string_view listedRow)>;
 
-  EntityStore(RowCache& cache, ThreadPool& pool, std::vector<RegionObserver*> observers)
-      : cache_(cache), pool_(pool), observers_(std::move(observers)) {}
+  // A row's value in the store is this kind, the ID, and the packed row.
+  static constexpr uint8_t kWholeRow = 1;
 
-  // Adds to `batch` what checked mutations change, in their order, and runs the hooks. OutOfRange means that
-  // they are refused and nothing has happened; after any other failure the shard must stop applying.
-  absl::Status apply(std::string_view mutations, int64_t now, uint64_t position, const StoreReader& latest,
-                     RowCounters& counters, Batch& batch);
+  EntityStore(RowCache& cache, ThreadPool& pool, std::vector<RegionObserver*> observers, WriteLimits limits)
+      : cache_(cache), pool_(pool), observers_(std::move(observers)), limits_(limits) {}
+
+  // Adds to `batch` what the mutations change, as if in their order, and runs the hooks. OutOfRange means
+  // that they are refused and nothing has happened; after any other failure the shard must stop applying.
+  //
+  // After each slice but the last, `storeSlice` has to write `batch` together with `counters` and `applied`.
+  // A call with those resumes the write, and ends the same. `applied` is empty before and after a whole
+  // write.
+  absl::Status apply(const LoggedWrite& write, const StoreReader& latest, RowCounters& counters,
+                     std::string& applied, Batch& batch, absl::FunctionRef<absl::Status()> storeSlice);
+
+  const WriteLimits& limits() const { return limits_; }
 
   // Visits every key, with an empty row where there is none.
   static absl::Status get(const StoreReader& reader, std::span<const std::string_view> keys,
@@ -52,13 +75,15 @@ class EntityStore {
                      ListedRowVisitor visit) const;
 
  private:
+  class Slice;
+
   std::atomic<uint64_t>& lastChangeNear(RowId id) const { return lastChanges_[id % lastChanges_.size()]; }
 
   RowCache& cache_;
   ThreadPool& pool_;
   const uint64_t cacheOwner_ = newCacheOwner();
   const std::vector<RegionObserver*> observers_;
-  RowEditor editor_;
+  const WriteLimits limits_;
   // The position of the last change to any row of a class of IDs. It keeps stale rows out of the cache.
   mutable std::array<std::atomic<uint64_t>, 1024> lastChanges_{};
 };

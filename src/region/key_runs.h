@@ -25,7 +25,7 @@ absl::StatusOr<std::vector<std::string>> sampleKeys(const StoreReader& reader, R
 // Removes the IDs whose keys lie outside the range, and reports them in ascending order.
 absl::Status removeKeysOutside(Store& store, const KeyRange& range, absl::FunctionRef<void(RowId)> onRemoved);
 
-// Gathers one log entry's changes to the map.
+// Gathers one batch's changes to the map.
 class KeyRunWriter {
  public:
   // An empty key removes the ID. The key has to outlive the writer.

@@ -25,14 +25,16 @@ class RegionObserver {
  public:
   virtual ~RegionObserver() = default;
 
-  // The shard has opened, with the rows as they were after the log entry at `position`.
+  // The shard has opened, with the rows as they were after the log entry at `position`, and perhaps some
+  // slices of the next.
   virtual absl::Status postOpen(const StoreReader& reader, uint64_t position) = 0;
 
   // The entry at `position` has changed a row. What goes into `batch` is stored atomically with the row.
   virtual void postMutate(const RowChange& change, uint64_t position, Batch& batch) = 0;
 
-  // The entry has no more changes.
-  virtual void preCommit(uint64_t position, Batch& batch) = 0;
+  // A slice of the entry has no more changes. An entry's slices have ascending numbers, also across a
+  // restart.
+  virtual void preCommit(uint64_t position, uint32_t slice, Batch& batch) = 0;
 
   // Sets aside what is in memory, which reaches up to `position`.
   virtual void preFlush(uint64_t position) = 0;

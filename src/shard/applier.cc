@@ -19,6 +19,7 @@ constexpr std::string_view kStateKey = "s.applied";
 constexpr std::string_view kWriterPrefix = "w";
 
 constexpr int64_t kWriterMemoryMillis = 3'600'000;
+constexpr size_t kSlicesPerFlush = 2;
 
 std::string encode(const AppliedState& state) {
   std::string bytes;
@@ -27,6 +28,9 @@ std::string encode(const AppliedState& state) {
   appendVarint(bytes, state.timestamp);
   appendVarint(bytes, state.counters.nextId);
   appendVarint(bytes, state.counters.rows);
+  appendVarint(bytes, state.counters.fullRows);
+  appendVarint(bytes, state.begunEpoch);
+  appendSized(bytes, state.appliedMutations);
   return bytes;
 }
 
@@ -98,7 +102,9 @@ absl::Status Applier::loadState() {
   ByteReader reader(stored);
   state_ = {{reader.varint(), reader.varint()},
             static_cast<int64_t>(reader.varint()),
-            {reader.varint(), reader.varint()}};
+            {reader.varint(), reader.varint(), reader.varint()},
+            reader.varint(),
+            std::string(reader.sized())};
   return reader.ok() ? absl::OkStatus() : dataLoss("the shard's applied position is damaged");
 }
 
@@ -106,13 +112,18 @@ absl::Status Applier::apply(LogPoint point, const wire::LogEntry& entry, absl::S
   if (point.position != state_.point.position + 1)
     return internalError("log entry {} cannot be applied after entry {}", point.position,
                          state_.point.position);
-  state_.point = point;
+  if (!state_.appliedMutations.empty() && (point.epoch != state_.begunEpoch || !entry.has_write()))
+    return dataLoss("log entry {} is not the one that the shard has begun to apply", point.position);
+  // A child of a split starts after the Split entry.
+  if (!entry.has_write()) state_.point = point;
   state_.timestamp = std::max(state_.timestamp, entry.timestamp());
   Batch batch(store_);
   switch (entry.kind_case()) {
     case wire::LogEntry::kWrite:
-      outcome = applyWrite(entry.write(), batch);
-      if (!absl::IsOutOfRange(outcome) && !absl::IsAborted(outcome)) LEMON_RETURN_IF_ERROR(outcome);
+      outcome = applyWrite(point, entry.write(), batch);
+      // Once a write is begun, no error is a refusal.
+      if (!state_.appliedMutations.empty() || (!absl::IsOutOfRange(outcome) && !absl::IsAborted(outcome)))
+        LEMON_RETURN_IF_ERROR(outcome);
       break;
     case wire::LogEntry::kSetSchema:
       if (entry.set_schema().version() > descriptor_.schema().version()) {
@@ -130,12 +141,18 @@ absl::Status Applier::apply(LogPoint point, const wire::LogEntry& entry, absl::S
     case wire::LogEntry::KIND_NOT_SET:
       return unsupported("log entry {} is of a kind that this LemonTable does not know", point.position);
   }
+  state_.point = point;
+  state_.begunEpoch = 0;
+  return commit(batch);
+}
+
+absl::Status Applier::commit(Batch& batch) {
   batch.put(Space::kState, kStateKey, encode(state_));
   bytesWritten_ += batch.memtableBytes();
   return store_.write(batch);
 }
 
-absl::Status Applier::applyWrite(const wire::LogEntry::Write& write, Batch& batch) {
+absl::Status Applier::applyWrite(LogPoint point, const wire::LogEntry::Write& write, Batch& batch) {
   LEMON_RETURN_IF_ERROR(checkNotEnded());
   const wire::RetryId& retry = write.retry_id();
   const std::string writerKey = std::string(kWriterPrefix) + retry.writer();
@@ -152,8 +169,18 @@ absl::Status Applier::applyWrite(const wire::LogEntry::Write& write, Batch& batc
     return aborted("write {} has to follow write {}, which shard {} has not applied", retry.sequence(),
                    write.after_sequence(), descriptor_.id());
   }
-  LEMON_RETURN_IF_ERROR(entities_.apply(write.mutations(), state_.timestamp, state_.point.position,
-                                        store_.latest(), state_.counters, batch));
+  uint64_t flushedAt = bytesWritten_;
+  const auto storeSlice = [&] {
+    state_.begunEpoch = point.epoch;
+    LEMON_RETURN_IF_ERROR(commit(batch));
+    // The flusher has to wait for the entry's end, and the memtables cannot.
+    if (bytesWritten_ - flushedAt < kSlicesPerFlush * entities_.limits().sliceBytes) return absl::OkStatus();
+    flushedAt = bytesWritten_;
+    return store_.flush();
+  };
+  LEMON_RETURN_IF_ERROR(entities_.apply({write.mutations(), state_.timestamp, point.position},
+                                        store_.latest(), state_.counters, state_.appliedMutations, batch,
+                                        storeSlice));
   if (write.has_retry_id())
     batch.put(Space::kState, writerKey, WriterRecord{retry.sequence(), state_.timestamp}.encode());
   return absl::OkStatus();

@@ -13,11 +13,14 @@
 
 namespace lemon {
 
-// Where a shard stands in its log. It is stored with every entry's changes.
+// Where a shard stands in its log. It is stored with the changes of every entry, and of every slice of one.
 struct AppliedState {
   LogPoint point;
   int64_t timestamp = 0;  // The latest given out, so that a clock that steps back never hides a write.
   RowCounters counters;
+  // While only some slices of the entry after `point` are stored: its epoch, and a bit for each mutation.
+  uint64_t begunEpoch = 0;
+  std::string appliedMutations;
 };
 
 // Turns log entries into changes of a store. It is deterministic: the same entries give the same rows under
@@ -38,8 +41,8 @@ class Applier {
 
   absl::Status loadState();
 
-  // Applies the entry after the last. A refused entry changes nothing, and `outcome` says why.
-  // After a failure of this call itself, nothing more may be applied.
+  // Applies the entry after the last, or what is left of it. A refused entry changes nothing, and `outcome`
+  // says why. After a failure of this call itself, nothing more may be applied.
   absl::Status apply(LogPoint point, const wire::LogEntry& entry, absl::Status& outcome);
 
   // Forgets the writers that have been silent for so long that none of their requests can come again.
@@ -55,7 +58,8 @@ class Applier {
 
  private:
   // It refuses with Aborted or OutOfRange. Any other error is a failure.
-  absl::Status applyWrite(const wire::LogEntry::Write& write, Batch& batch);
+  absl::Status applyWrite(LogPoint point, const wire::LogEntry::Write& write, Batch& batch);
+  absl::Status commit(Batch& batch);
   absl::Status checkSplit(const wire::Split& split) const;
   absl::Status applySplit(const wire::Split& split, Batch& batch);
   void storeDescriptor(Batch& batch);

@@ -12,6 +12,7 @@ namespace lemon {
 namespace {
 
 constexpr int64_t kMarkMillis = 60'000;
+constexpr size_t kMostSliceBytes = 64 << 20;
 
 absl::StatusOr<std::unique_ptr<Store>> openStore(const std::string& folder, Store::Mode mode,
                                                  const ShardResources& resources) {
@@ -45,7 +46,8 @@ Shard::Shard(std::unique_ptr<Store> store, const wire::ShardDescriptor& descript
     : resources_(resources),
       store_(std::move(store)),
       index_(fromWire(descriptor.schema().schema()).rules, resources.postings, resources.fields),
-      entities_(resources.rows, resources.workers, {&index_}),
+      entities_(resources.rows, resources.workers, {&index_},
+                {.sliceBytes = std::min(resources.writeBufferBytes / 8, kMostSliceBytes)}),
       applier_(
           *store_, entities_, descriptor,
           [this, target = std::move(target)](const wire::ShardDescriptor& child, const AppliedState& state) {

@@ -32,6 +32,7 @@ class Shard {
   static absl::Status create(const std::string& folder, const wire::ShardDescriptor& descriptor,
                              const ShardResources& resources);
   // The shard is as it was at its last flush. The owner applies the entries after view()->point().
+  // The store may hold part of the first of them, so no view may be read until that one is applied.
   static absl::StatusOr<std::unique_ptr<Shard>> open(const std::string& folder, ShardResources& resources,
                                                      SplitTarget target);
 

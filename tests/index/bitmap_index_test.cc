@@ -23,7 +23,8 @@ class BitmapIndexTest : public testing::Test {
     store.reset();
     store = must(Store::open(folder.path(), mode, environment, std::make_shared<PostingMerger>()));
     index = std::make_unique<BitmapIndex>(std::vector<IndexRule>(), postings, fields);
-    entities = std::make_unique<EntityStore>(rows, pool, std::vector<RegionObserver*>{index.get()});
+    entities = std::make_unique<EntityStore>(rows, pool, std::vector<RegionObserver*>{index.get()},
+                                             WriteLimits{.sliceBytes = 1 << 20});
     must(index->postOpen(store->latest(), position));
   }
 
@@ -34,7 +35,9 @@ class BitmapIndexTest : public testing::Test {
     std::string mutations;
     must(builder.finish(key, !city, mutations));
     Batch batch(*store);
-    must(entities->apply(mutations, 1, ++position, store->latest(), counters, batch));
+    std::string applied;
+    must(entities->apply({mutations, 1, ++position}, store->latest(), counters, applied, batch,
+                         [&] { return store->write(batch); }));
     must(store->write(batch));
   }
 

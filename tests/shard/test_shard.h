@@ -49,9 +49,9 @@ inline Rows scanAll(const ShardView& view) {
 inline Rows find(const ShardView& view, std::string_view text) {
   RowList list;
   const Query query = must(parseQuery(text));
-  const ColumnSelection all;
+  const ColumnSelection onlyQ = {{}, {{"d", "q"}}};
   const ShardAnswer answer =
-      must(view.query({.query = query, .selection = all, .limit = UINT64_MAX, .count = true}, list));
+      must(view.query({.query = query, .selection = onlyQ, .limit = UINT64_MAX, .count = true}, list));
   EXPECT_EQ(answer.count, list.count) << text;
   return rowsOf(list);
 }
