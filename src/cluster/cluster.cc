@@ -142,7 +142,7 @@ absl::StatusOr<ShardId> Cluster::allocateShardIds(size_t count) {
     LEMON_ASSIGN_OR_RETURN(wire::ClusterRecord info, parseClusterRecord(stored ? stored->value : ""));
     const ShardId first = info.last_shard_id() + 1;
     info.set_last_shard_id(info.last_shard_id() + count);
-    const absl::Status written = store_.write(kClusterPath, stored, info.SerializeAsString());
+    absl::Status written = store_.write(kClusterPath, stored, info.SerializeAsString());
     if (written.ok()) return first;
     if (!absl::IsAborted(written)) return written;
   }

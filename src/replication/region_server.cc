@@ -61,7 +61,7 @@ absl::Status RegionServer::start() {
   return absl::OkStatus();
 }
 
-void RegionServer::keepTime() {
+void RegionServer::keepTime() const {
   const std::shared_ptr<const ClusterMap> map = context_.cluster.map();
   for (const auto& [id, entry] : map->shards) {
     if (const auto replica = find(id); replica.ok()) (*replica)->tick(entry.table->record, *entry.shard);

@@ -51,7 +51,7 @@ class RegionServer {
     std::future<void> destroyed;
   };
 
-  void keepTime();
+  void keepTime() const;
   void tidy();
   void purgeOne();
   void requestRebuild(ShardId id, ServerId primary);

@@ -138,7 +138,7 @@ class PeerService final : public wire::RegionServer::Service {
       const std::unique_ptr<ShardCall> call = serve(server_, std::move(request));
       for (bool hasMore = true; hasMore;) {
         absl::StatusOr<wire::ShardReply> result = call->next();
-        wire::ShardReply reply = result.ok() ? *std::move(result) : wire::ShardReply();
+        wire::ShardReply reply = result.ok() ? std::move(*result) : wire::ShardReply();
         setOutcome(result.status(), reply);
         if (!stream->Write(reply)) return grpc::Status::OK;
         hasMore = reply.has_more();
