@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include "support/client_helpers.h"
+
 namespace lemon {
 namespace {
 
@@ -99,6 +101,14 @@ void Trial::stopZooKeeper() {
   std::this_thread::sleep_for(kLongerThanASession);
   workload_.awaitProgress(cluster_.coordinators());
   cluster_.zooKeeper().start();
+  // Each reconnects in its own time, and until then refuses every change, this one included.
+  for (const std::string& coordinator : cluster_.coordinators()) {
+    const Admin admin(patientConnection({coordinator}));
+    await(coordinator + " reaches ZooKeeper again", [&] {
+      return static_cast<bool>(
+          throwsError([&] { admin.dropTable("absent"); }, ErrorCode::kNotFound, "absent"));
+    });
+  }
   settle("an outage of ZooKeeper");
 }
 
