@@ -117,7 +117,7 @@ wire::Reply Transport::call(wire::Request& request) {
   bool mayBeDone = false;
   Attempts attempts(*this, !worksThroughData(request));
   do {
-    if (session->stream == nullptr) {
+    if (session->stream == nullptr || attempts.movesOn()) {
       throwIfError(openStream(*this, &wire::Lemon::Stub::PrepareAsyncSession, attempts, session->stream));
     }
     status = session->stream->exchange(&request, &reply, attempts.deadlineOfTry());
@@ -145,7 +145,7 @@ Deadline Attempts::deadlineOfTry() const {
   return hasChoice ? std::min(deadline_, after(patience_)) : deadline_;
 }
 
-size_t Attempts::firstAddress() const { return transport_.preferred() + (hasBroken_ ? 1 : 0); }
+size_t Attempts::firstAddress() const { return transport_.preferred() + (movesOn_ ? 1 : 0); }
 
 bool Attempts::retries(const absl::Status& failure, bool isBroken) {
   if (!isBroken && !absl::IsAborted(failure)) return false;
@@ -159,7 +159,10 @@ bool Attempts::retries(const absl::Status& failure, bool isBroken) {
              transport_.options().retryFor) {
     return false;
   }
-  hasBroken_ = isBroken;
+  // A coordinator that has lost ZooKeeper keeps routing by an old map.
+  constexpr std::chrono::seconds kPatienceWithOneServer(2);
+  movesOn_ =
+      isBroken || (transport_.addresses().size() > 1 && now - *firstFailure_ >= kPatienceWithOneServer);
   std::this_thread::sleep_for(pause_);
   pause_ = std::clamp(2 * pause_, std::chrono::milliseconds(2), std::chrono::milliseconds(200));
   return true;

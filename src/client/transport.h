@@ -42,6 +42,8 @@ class Attempts {
   Deadline deadline() const { return deadline_; }
   // For a try that begins now. Where there are other servers, one that hangs does not get all the time.
   Deadline deadlineOfTry() const;
+  // Whether the next try should go to another server, and where to look for one.
+  bool movesOn() const { return movesOn_; }
   size_t firstAddress() const;
 
   // Whether to try again after the server's answer or, if `isBroken`, the stream's end. It pauses first.
@@ -53,7 +55,7 @@ class Attempts {
   std::optional<Deadline> firstFailure_;
   std::chrono::milliseconds pause_{0};
   std::chrono::seconds patience_{8};
-  bool hasBroken_ = false;
+  bool movesOn_ = false;
 };
 
 // What a Connection shares: a pool of streams, each carrying one call at a time. Thread-safe.

@@ -41,6 +41,11 @@ absl::StatusOr<wire::ClusterRecord> updateCluster(
 
 absl::Status leaveAsItIs(const wire::ClusterRecord& /*info*/) { return absl::OkStatus(); }
 
+uint64_t incarnationOf(const std::string& stored) {
+  wire::TableRecord record;
+  return record.ParseFromString(stored) ? record.incarnation() : 0;
+}
+
 absl::Status put(MetadataStore& store, const std::string& path, const std::string& content) {
   return updateRecord(store, path, [&](std::optional<std::string>& value) {
     value = content;
@@ -93,7 +98,9 @@ absl::StatusOr<Enrolment> enrolInCluster(MetadataStore* own, MetadataStore& shar
       LEMON_RETURN_IF_ERROR(
           updateRecord(shared, tablePath(table.first), [&](std::optional<std::string>& value) {
             if (!value) value = table.second.value;
-            return absl::OkStatus();
+            if (incarnationOf(*value) == incarnationOf(table.second.value)) return absl::OkStatus();
+            return alreadyExists("the cluster has another table {}: drop it, so that this folder's can join",
+                                 table.first);
           }));
     }
     folder.set_has_moved_tables(true);

@@ -20,6 +20,7 @@ absl::StatusOr<std::unique_ptr<Node>> Node::open(const NodeOptions& options, Sha
 }
 
 Node::~Node() {
+  if (network_ != nullptr) network_->beginClosing();
   if (cluster_) cluster_->stop();
 }
 
@@ -71,6 +72,7 @@ absl::Status Node::announce(const std::string& address) {
 
 void Node::beginClosing() {
   administrator_->beginClosing();
+  if (network_ != nullptr) network_->beginClosing();
   if (regionServer_ != nullptr) regionServer_->beginClosing();
   if (!isStandalone()) presence_->stop();
 }

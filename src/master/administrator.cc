@@ -16,12 +16,11 @@ namespace {
 // After a change is made, how long to wait for the servers to show it.
 constexpr std::chrono::seconds kPatience(10);
 
-absl::Status checkEnoughServers(uint32_t replicas, const ServerStates& servers) {
-  const auto usable =
-      std::ranges::count_if(servers, [](const auto& entry) { return !entry.second.isDraining; });
-  if (usable >= std::max<int64_t>(replicas, 1)) return absl::OkStatus();
-  return invalidArgument("{} replicas need as many region servers, and there are {}", std::max(replicas, 1U),
-                         usable);
+absl::Status checkEnoughServers(const wire::TableRecord& table, const ServerStates& servers) {
+  const int wanted = wantedCopies(table, servers);
+  if (countUsable(servers) >= wanted) return absl::OkStatus();
+  return invalidArgument("{} replicas need as many region servers, and there are {} running", wanted,
+                         countUsable(servers));
 }
 
 absl::Status beginMove(const ClusterMap& map, wire::TableRecord::Shard& shard, ServerId to,
@@ -63,7 +62,7 @@ absl::Status Administrator::waitUntil(absl::FunctionRef<absl::StatusOr<bool>(con
 absl::Status Administrator::settle(absl::FunctionRef<bool(const ClusterMap::ShardEntry&)> isWatched) {
   return waitUntil([&](const ClusterMap& map) -> absl::StatusOr<bool> {
     const ServerStates servers = serverStates(map);
-    bool isDone = true;
+    std::optional<Survey> survey;
     for (const auto& [id, entry] : map.shards) {
       if (!isWatched(entry) || isSettled(entry.table->record, *entry.shard, servers)) continue;
       if (std::ranges::none_of(entry.shard->placement().in_sync(),
@@ -71,9 +70,15 @@ absl::Status Administrator::settle(absl::FunctionRef<bool(const ClusterMap::Shar
         return unavailable("every server with shard {} in sync is down; the change goes on when one returns",
                            id);
       }
-      isDone = false;
+      if (!survey) survey.emplace(router_, map, nullptr);
+      for (const ServerId server : entry.shard->placement().replicas()) {
+        const wire::ShardReply::Copy* copy = survey->find(server, id);
+        if (copy != nullptr && copy->has_data() && copy->is_broken()) {
+          return unavailable("the change waits for {}: {}", map.addressOf(server), copy->problem());
+        }
+      }
     }
-    return isDone;
+    return !survey;
   });
 }
 
@@ -230,16 +235,30 @@ absl::Status Administrator::move(const wire::MoveRequest& request) {
   if (!map->isLive(to) || map->servers.at(to).record.is_draining()) {
     return invalidArgument("{} is {}", request.to(), map->isLive(to) ? "draining" : "not running");
   }
+  KeyRange range;
+  std::optional<ServerId> source;
   LEMON_RETURN_IF_ERROR(cluster_.updateTable(*table, [&](wire::TableRecord& record) {
     LEMON_ASSIGN_OR_RETURN(wire::TableRecord::Shard * shard, findShard(record, request.shard()));
+    range = rangeOf(fromWire(shard->regions()));
+    if (!holds(shard->placement().replicas(), to)) source = from.value_or(shard->placement().primary());
     return beginMove(*map, *shard, to, from);
   }));
-  LEMON_RETURN_IF_ERROR(
-      settle([&](const ClusterMap::ShardEntry& entry) { return entry.shard->id() == request.shard(); }));
+  // By its keys, since it may split meanwhile.
+  const auto isMoved = [&](const ClusterMap::ShardEntry& entry) {
+    const std::string& start = entry.shard->regions(0).start();
+    return entry.table->schema.name == request.table() && start >= range.start && isBeforeEnd(start, range);
+  };
+  LEMON_RETURN_IF_ERROR(settle(isMoved));
   const std::shared_ptr<const ClusterMap> after = cluster_.map();
-  const auto moved = after->shards.find(request.shard());
-  if (moved != after->shards.end() && !holds(moved->second.shard->placement().in_sync(), to)) {
-    return unavailable("shard {} did not move, because {} stopped", request.shard(), request.to());
+  for (const auto& [id, entry] : after->shards) {
+    if (!isMoved(entry)) continue;
+    if (!holds(entry.shard->placement().in_sync(), to)) {
+      return unavailable("shard {} did not move, because {} stopped", id, request.to());
+    }
+    if (source && holds(entry.shard->placement().replicas(), *source)) {
+      return unavailable("{} has a copy of shard {} now, but {} keeps its own in place of a lost one",
+                         request.to(), id, map->addressOf(*source));
+    }
   }
   awaitService(&request.table(), kPatience);
   return absl::OkStatus();
@@ -267,10 +286,9 @@ absl::Status Administrator::balance() {
 
 absl::Status Administrator::setReplicas(const wire::SetReplicasRequest& request) {
   LEMON_ASSIGN_OR_RETURN(const auto table, freshTable(request.table()));
-  LEMON_RETURN_IF_ERROR(checkEnoughServers(request.replicas(), serverStates(*cluster_.map())));
   LEMON_RETURN_IF_ERROR(cluster_.updateTable(*table, [&](wire::TableRecord& record) {
     record.set_replicas(request.replicas());
-    return absl::OkStatus();
+    return checkEnoughServers(record, serverStates(*cluster_.map()));
   }));
   return settle(
       [&](const ClusterMap::ShardEntry& entry) { return entry.table->schema.name == request.table(); });
@@ -284,7 +302,7 @@ absl::Status Administrator::drain(const wire::DrainRequest& request) {
     ServerStates others = serverStates(*map);
     others.erase(server);
     for (const auto& [name, table] : map->tables) {
-      LEMON_RETURN_IF_ERROR(withContext(checkEnoughServers(table->record.replicas(), others),
+      LEMON_RETURN_IF_ERROR(withContext(checkEnoughServers(table->record, others),
                                         fmt::format("without {}, table {}", request.server(), name)));
     }
   }

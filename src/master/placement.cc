@@ -206,10 +206,14 @@ int wantedCopies(const wire::TableRecord& table, const ServerStates& servers) {
   return std::clamp(static_cast<int>(usable), 1, kDefaultCopies);
 }
 
+int countUsable(const ServerStates& servers) {
+  return static_cast<int>(
+      std::ranges::count_if(servers, [](const auto& entry) { return takesCopies(entry.second); }));
+}
+
 absl::Status placeShards(wire::TableRecord& table, ServerStates& servers) {
   const int wanted = wantedCopies(table, servers);
-  const auto usable = static_cast<int>(
-      std::ranges::count_if(servers, [](const auto& entry) { return takesCopies(entry.second); }));
+  const int usable = countUsable(servers);
   if (usable == 0) return aborted("no region server is running");
   if (usable < static_cast<int>(table.replicas())) {
     return invalidArgument("{} replicas need as many region servers, and there are {}", table.replicas(),

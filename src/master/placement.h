@@ -22,6 +22,9 @@ using ServerStates = std::map<ServerId, ServerState>;
 // How many copies each of the table's shards should have.
 int wantedCopies(const wire::TableRecord& table, const ServerStates& servers);
 
+// The servers that can take a new copy.
+int countUsable(const ServerStates& servers);
+
 // Places the shards of a new table on live servers.
 absl::Status placeShards(wire::TableRecord& table, ServerStates& servers);
 

@@ -27,6 +27,9 @@ class Network {
   // To the server that the request names. It does not wait for the reply.
   virtual std::unique_ptr<ShardCall> call(wire::ShardRequest request) = 0;
 
+  // Makes the calls that work through a shard's data give up, now and from now on.
+  virtual void beginClosing() = 0;
+
   // These never wait, and may lose the message.
   virtual void send(ServerId to, wire::Append append) = 0;
   virtual void send(ServerId to, wire::AppendReply reply) = 0;

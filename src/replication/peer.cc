@@ -391,7 +391,6 @@ void Peer::reviewInSync(Instant now) {
   wire::Placement next = placement_;
   bool isChanged = false;
   for (auto& [server, backup] : backups_) {
-    const bool isNear = backup.matched >= std::exchange(backup.committedAtLastTick, committed_);
     if (holds(placement_.in_sync(), server)) {
       if (!isFailing(server, backup, now)) continue;
       // Its copy may be the last whole one, if this run's first entry is not even on this disk.
@@ -400,7 +399,8 @@ void Peer::reviewInSync(Instant now) {
       isChanged = true;
     } else if (isFailing(server, backup, now) || backup.isProbing) {
       backup.isJoining = false;
-    } else if (checkWrite(false).ok() && (backup.isJoining || isNear)) {
+    } else if (checkWrite(false).ok() &&
+               (backup.isJoining || backup.applying.isClose(backup.applied, committed_, now))) {
       backup.isJoining = true;
       if (backup.matched < committed_) continue;
       next.add_in_sync(server);

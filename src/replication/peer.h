@@ -28,6 +28,23 @@ struct PeerTimings {
   std::chrono::milliseconds stall{15'000};
 };
 
+// Tells whether one position keeps close behind another that moves on.
+class Chase {
+ public:
+  // Whether `follower` has passed where `leader` was a moment ago. Ask often.
+  bool isClose(uint64_t follower, uint64_t leader, Instant now) {
+    if (follower < target_) return false;
+    if (follower >= leader || (since_ && now - *since_ <= std::chrono::seconds(2))) return true;
+    target_ = leader;
+    since_ = now;
+    return false;
+  }
+
+ private:
+  uint64_t target_ = 0;
+  std::optional<Instant> since_;
+};
+
 // What a peer needs done. None of these may call the peer before it returns.
 class PeerHost {
  public:
@@ -126,7 +143,7 @@ class Peer {
     bool resigns = false;
     bool isJoining = false;  // Not in sync yet, but commits wait for it.
     bool hasAnswered = false;
-    uint64_t committedAtLastTick = 0;
+    Chase applying;
     std::deque<std::pair<uint64_t, size_t>> inFlight;  // Each append's last position and bytes.
     Instant heardAt;
     Instant progressedAt;

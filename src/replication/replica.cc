@@ -77,9 +77,12 @@ void Replica::followRecord(const wire::TableRecord& table, const wire::TableReco
   wire::LogEntry entry;
   if (table.schema().version() > view->identity()->schemaVersion) {
     *entry.mutable_set_schema() = table.schema();
-  } else if (record.has_split()) {
+  } else if (record.has_split() &&
+             beforeSplit_.isClose(peer_.appliedEverywhere(), view->point().position, now())) {
+    // The shard pauses until every copy has applied this.
     *entry.mutable_split() = record.split();
   } else {
+    if (record.has_split()) peer_.hurry();
     return;
   }
   lastOwnEntry_ = peer_.submit(stamped(entry), false).value_or(0);
@@ -87,6 +90,8 @@ void Replica::followRecord(const wire::TableRecord& table, const wire::TableReco
 }
 
 void Replica::onAppend(ServerId from, wire::Append append) {
+  // A failed shard could neither apply nor trim them.
+  if (shard_ != nullptr && !shard_->failure().ok()) append.clear_entries();
   const std::lock_guard lock(mutex_);
   // Only the placement can tell it that a newer epoch has begun than its log has.
   if (!isClosed_ && peer_.placement().version() != 0) peer_.onAppend(from, std::move(append));

@@ -66,7 +66,10 @@ class Replica final : public Flushable, public std::enable_shared_from_this<Repl
   // Stops it for good, and fails the writes that wait. With a checkpoint's point: only if it needs that.
   bool close(std::optional<LogPoint> checkpoint = std::nullopt);
 
-  size_t memoryBytes() const override { return shard_ != nullptr ? shard_->memoryBytes() : 0; }
+  // A failed shard cannot be flushed, and must not keep the flusher from the others.
+  size_t memoryBytes() const override {
+    return shard_ != nullptr && shard_->failure().ok() ? shard_->memoryBytes() : 0;
+  }
   // Flushes the shard and trims the log.
   absl::Status flush() override;
 
@@ -112,6 +115,7 @@ class Replica final : public Flushable, public std::enable_shared_from_this<Repl
   uint64_t trimmed_ = 0;
   uint64_t lastOwnEntry_ = 0;  // The position of the last schema or split that it has logged, and the epoch.
   uint64_t lastOwnEpoch_ = 0;
+  Chase beforeSplit_;
   uint64_t endedAt_ = 0;  // A position at which the shard has split.
 };
 

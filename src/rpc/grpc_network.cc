@@ -28,7 +28,7 @@ class Link {
 
   std::string address() const { return cluster_.map()->addressOf(to_); }
   // A server that hangs is waited for until its session expires.
-  bool isWorthWaitingFor() const { return !isClosing_ && cluster_.map()->isLive(to_); }
+  bool isWorthWaitingFor() const { return cluster_.map()->isLive(to_); }
 
   std::unique_ptr<CallStream> takeIdleStream() {
     const std::lock_guard lock(mutex_);
@@ -107,13 +107,19 @@ class Link {
   Ticker sender_;
 };
 
+// For each reply.
+seconds patienceWith(const wire::ShardRequest& request) {
+  if (request.has_maintain()) return std::chrono::days(1);
+  return request.has_report() ? seconds(3) : seconds(50);
+}
+
 class RemoteCall : public ShardCall {
  public:
-  RemoteCall(std::shared_ptr<Link> link, const wire::ShardRequest& request)
+  RemoteCall(std::shared_ptr<Link> link, const wire::ShardRequest& request,
+             const std::atomic<bool>& isClosing)
       : link_(std::move(link)),
-        patience_(request.has_maintain() || request.has_checkpoint() ? std::chrono::days(30)
-                  : request.has_report()                             ? seconds(3)
-                                                                     : seconds(50)),
+        isCancelled_(request.has_maintain() || request.has_checkpoint() ? &isClosing : nullptr),
+        patience_(patienceWith(request)),
         stream_(link_->takeIdleStream()) {
     if (stream_ == nullptr) {
       stream_ =
@@ -137,10 +143,13 @@ class RemoteCall : public ShardCall {
 
  private:
   absl::Status wait(seconds time) {
-    return stream_->wait(after(time), [&] { return link_->isWorthWaitingFor(); });
+    return stream_->wait(after(time), [&] {
+      return link_->isWorthWaitingFor() && (isCancelled_ == nullptr || !*isCancelled_);
+    });
   }
 
   const std::shared_ptr<Link> link_;
+  const std::atomic<bool>* isCancelled_;
   const seconds patience_;
   wire::ShardReply reply_;  // It outlives the stream.
   std::unique_ptr<CallStream> stream_;
@@ -153,8 +162,9 @@ class GrpcNetwork : public Network {
   GrpcNetwork(Cluster& cluster, ServerId self) : cluster_(cluster), self_(self) {}
 
   std::unique_ptr<ShardCall> call(wire::ShardRequest request) override {
-    return std::make_unique<RemoteCall>(linkTo(request.to()), request);
+    return std::make_unique<RemoteCall>(linkTo(request.to()), request, isClosing_);
   }
+  void beginClosing() override { isClosing_ = true; }
   void send(ServerId to, wire::Append append) override { linkTo(to)->send(std::move(append)); }
   void send(ServerId to, wire::AppendReply reply) override { linkTo(to)->send(std::move(reply)); }
 
@@ -168,6 +178,7 @@ class GrpcNetwork : public Network {
 
   Cluster& cluster_;
   const ServerId self_;
+  std::atomic<bool> isClosing_ = false;
   std::mutex mutex_;
   std::map<ServerId, std::shared_ptr<Link>> links_;  // Guarded by mutex_.
 };
