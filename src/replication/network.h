@@ -24,7 +24,8 @@ class Network {
  public:
   virtual ~Network() = default;
 
-  // To the server that the request names. It does not wait for the reply.
+  // To the server that the request names. It does not wait for the reply. The network has to outlive the
+  // call.
   virtual std::unique_ptr<ShardCall> call(wire::ShardRequest request) = 0;
 
   // Makes the calls that work through a shard's data give up, now and from now on.

@@ -125,6 +125,13 @@ class DeferredCall : public ShardCall {
       case wire::ShardRequest::kReport:
         report(server_, request_.report().with_regions(), reply);
         return absl::OkStatus();
+      case wire::ShardRequest::kBatch:
+        for (const wire::ShardRequest& request : request_.batch().requests()) {
+          wire::ShardReply& one = *reply.add_replies();
+          const absl::Status status = serveQuery(server_, request.query(), one);
+          if (!status.ok()) *one.mutable_failure() = toWire(status);
+        }
+        return absl::OkStatus();
       default:
         return unsupported("the region server does not know this kind of request");
     }

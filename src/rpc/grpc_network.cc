@@ -5,6 +5,7 @@
 #include <deque>
 #include <variant>
 
+#include "rpc/count_batcher.h"
 #include "wire/convert.h"
 #include "wire/stream.h"
 
@@ -115,15 +116,13 @@ seconds patienceWith(const wire::ShardRequest& request) {
 
 class RemoteCall : public ShardCall {
  public:
-  RemoteCall(std::shared_ptr<Link> link, const wire::ShardRequest& request,
-             const std::atomic<bool>& isClosing)
-      : link_(std::move(link)),
+  RemoteCall(Link& link, const wire::ShardRequest& request, const std::atomic<bool>& isClosing)
+      : link_(link),
         isCancelled_(request.has_maintain() || request.has_checkpoint() ? &isClosing : nullptr),
         patience_(patienceWith(request)),
-        stream_(link_->takeIdleStream()) {
+        stream_(link_.takeIdleStream()) {
     if (stream_ == nullptr) {
-      stream_ =
-          std::make_unique<CallStream>(link_->address(), &wire::RegionServer::Stub::PrepareAsyncSession);
+      stream_ = std::make_unique<CallStream>(link_.address(), &wire::RegionServer::Stub::PrepareAsyncSession);
       status_ = wait(seconds(3));
     }
     if (status_.ok()) stream_->begin(&request, &reply_);
@@ -133,10 +132,10 @@ class RemoteCall : public ShardCall {
     if (status_.ok() && !std::exchange(isReading_, false)) stream_->begin(nullptr, &reply_);
     if (status_.ok()) status_ = wait(patience_);
     if (!status_.ok()) {
-      link_->dropIdleStreams();
-      return aborted("the region server at {} does not answer", link_->address());
+      link_.dropIdleStreams();
+      return aborted("the region server at {} does not answer", link_.address());
     }
-    if (!reply_.has_more()) link_->keep(std::move(stream_));
+    if (!reply_.has_more()) link_.keep(std::move(stream_));
     if (reply_.has_failure()) return fromWire(reply_.failure());
     return std::move(reply_);
   }
@@ -144,11 +143,11 @@ class RemoteCall : public ShardCall {
  private:
   absl::Status wait(seconds time) {
     return stream_->wait(after(time), [&] {
-      return link_->isWorthWaitingFor() && (isCancelled_ == nullptr || !*isCancelled_);
+      return link_.isWorthWaitingFor() && (isCancelled_ == nullptr || !*isCancelled_);
     });
   }
 
-  const std::shared_ptr<Link> link_;
+  Link& link_;
   const std::atomic<bool>* isCancelled_;
   const seconds patience_;
   wire::ShardReply reply_;  // It outlives the stream.
@@ -162,25 +161,36 @@ class GrpcNetwork : public Network {
   GrpcNetwork(Cluster& cluster, ServerId self) : cluster_(cluster), self_(self) {}
 
   std::unique_ptr<ShardCall> call(wire::ShardRequest request) override {
-    return std::make_unique<RemoteCall>(linkTo(request.to()), request, isClosing_);
+    Route& route = routeTo(request.to());
+    if (CountBatcher::accepts(request)) return route.counts.call(std::move(request));
+    return std::make_unique<RemoteCall>(route.link, request, isClosing_);
   }
   void beginClosing() override { isClosing_ = true; }
-  void send(ServerId to, wire::Append append) override { linkTo(to)->send(std::move(append)); }
-  void send(ServerId to, wire::AppendReply reply) override { linkTo(to)->send(std::move(reply)); }
+  void send(ServerId to, wire::Append append) override { routeTo(to).link.send(std::move(append)); }
+  void send(ServerId to, wire::AppendReply reply) override { routeTo(to).link.send(std::move(reply)); }
 
  private:
-  std::shared_ptr<Link> linkTo(ServerId server) {
+  struct Route {
+    Route(GrpcNetwork& network, ServerId to)
+        : link(network.cluster_, network.self_, to),
+          counts([this, &network](const wire::ShardRequest& request) {
+            return std::make_unique<RemoteCall>(link, request, network.isClosing_);
+          }) {}
+
+    Link link;
+    CountBatcher counts;
+  };
+
+  Route& routeTo(ServerId server) {
     const std::lock_guard lock(mutex_);
-    std::shared_ptr<Link>& link = links_[server];
-    if (link == nullptr) link = std::make_shared<Link>(cluster_, self_, server);
-    return link;
+    return routes_.try_emplace(server, *this, server).first->second;
   }
 
   Cluster& cluster_;
   const ServerId self_;
   std::atomic<bool> isClosing_ = false;
   std::mutex mutex_;
-  std::map<ServerId, std::shared_ptr<Link>> links_;  // Guarded by mutex_.
+  std::map<ServerId, Route> routes_;  // Guarded by mutex_.
 };
 
 }  // namespace
