@@ -16,9 +16,23 @@ class Admin {
   explicit Admin(Connection connection) : connection_(std::move(connection)) {}
 
   void createTable(const TableSchema& schema, const TableLayout& layout = {}) const;
-  void addFamily(const std::string& table, const std::string& family) const;
+  void addFamily(const std::string& table, const ColumnFamily& family) const;
+  // These two return once every row follows the new settings. The table serves meanwhile.
+  void modifyFamily(const std::string& table, const ColumnFamily& family) const;
+  void dropFamily(const std::string& table, const std::string& family) const;
+  // A disabled table refuses reads and writes. These return whether the state changed.
+  bool disableTable(const std::string& table) const;
+  bool enableTable(const std::string& table) const;
+  // Deletes all rows for good, and keeps the schema and the split points.
+  void truncateTable(const std::string& table) const;
   // Deletes the table and its rows for good.
   void dropTable(const std::string& table) const;
+
+  // A table named `space:name` is in that namespace, and any other in `default`.
+  void createNamespace(const std::string& name) const;
+  // Only an empty one.
+  void dropNamespace(const std::string& name) const;
+  std::vector<std::string> listNamespaces() const;
 
   bool tableExists(const std::string& table) const;
   std::vector<std::string> listTables() const;

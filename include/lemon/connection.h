@@ -3,6 +3,7 @@
 #include <chrono>
 #include <memory>
 #include <string>
+#include <utility>
 
 namespace lemon {
 
@@ -24,6 +25,8 @@ class Connection {
 
  private:
   friend class Transport;
+  explicit Connection(std::shared_ptr<Transport> transport) : transport_(std::move(transport)) {}
+
   std::shared_ptr<Transport> transport_;
 };
 

@@ -32,12 +32,13 @@ class EntityEntry {
   // The row key.
   std::string getRow() const { return std::string(key_); }
 
-  // In order of family, then qualifier.
+  // In order of family, then qualifier, then newest version first.
   std::vector<Column> getColumns() const;
 
   // The same without copying.
   void forEachColumn(const std::function<void(const ColumnView&)>& visit) const;
 
+  // Of the newest version that was read.
   std::optional<std::string> getValue(std::string_view family, std::string_view qualifier) const;
 
  private:

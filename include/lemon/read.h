@@ -12,11 +12,15 @@
 
 namespace lemon {
 
-// The columns that a read returns: all of them, unless some are named.
+// The cells that a read returns: the newest version of every column, unless it says otherwise.
 struct ColumnSelection {
   std::vector<std::string> families;
   std::vector<std::pair<std::string, std::string>> columns;  // Family and qualifier.
   bool keysOnly = false;
+  uint32_t maxVersions = 1;  // Of each column, among those in the time range.
+  int64_t minTime = 0;
+  int64_t maxTime = INT64_MAX;  // Exclusive.
+  std::string filter;           // In HBase's filter language. Not for queries.
 };
 
 // Gives Get, Scan and the query builder their ways of selecting columns.
@@ -35,6 +39,18 @@ class SelectsColumns {
     selection_.keysOnly = keysOnly;
     return static_cast<Self&>(*this);
   }
+  // Up to so many versions of each column, the newest first.
+  Self& readVersions(uint32_t versions) {
+    selection_.maxVersions = versions;
+    return static_cast<Self&>(*this);
+  }
+  Self& readAllVersions() { return readVersions(UINT32_MAX); }
+  // Only the versions with timestamps from `min` up to, but without, `max`.
+  Self& setTimeRange(int64_t min, int64_t max) {
+    selection_.minTime = min;
+    selection_.maxTime = max;
+    return static_cast<Self&>(*this);
+  }
   const ColumnSelection& getSelection() const { return selection_; }
 
  private:
@@ -51,6 +67,12 @@ class Get : public SelectsColumns<Get> {
 
   const std::string& getRow() const { return key_; }
 
+  // See docs/filters.md.
+  Get& setFilter(std::string filter) {
+    selection_.filter = std::move(filter);
+    return *this;
+  }
+
  private:
   std::string key_;
 };
@@ -60,14 +82,26 @@ class Scan : public SelectsColumns<Scan> {
  public:
   Scan() = default;
 
-  // Inclusive.
-  Scan& withStartRow(std::string key) {
-    range_.start = std::move(key);
+  // The scan goes from the start row to the stop row, so in reverse the start is the greater. An empty key is
+  // no bound.
+  Scan& withStartRow(std::string key, bool inclusive = true) {
+    start_ = std::move(key);
+    includesStart_ = inclusive;
     return *this;
   }
-  // Exclusive.
-  Scan& withStopRow(std::string key) {
-    range_.end = std::move(key);
+  Scan& withStopRow(std::string key, bool inclusive = false) {
+    stop_ = std::move(key);
+    includesStop_ = inclusive;
+    return *this;
+  }
+  // Keys descend. Columns still ascend.
+  Scan& setReversed(bool reversed = true) {
+    isReversed_ = reversed;
+    return *this;
+  }
+  // See docs/filters.md.
+  Scan& setFilter(std::string filter) {
+    selection_.filter = std::move(filter);
     return *this;
   }
   // Narrows the start and stop rows to the keys that begin with `prefix`.
@@ -88,7 +122,11 @@ class Scan : public SelectsColumns<Scan> {
  private:
   friend class Scanner;
 
-  KeyRange range_;
+  std::string start_;
+  std::string stop_;
+  bool includesStart_ = true;
+  bool includesStop_ = false;
+  bool isReversed_ = false;
   std::string prefix_;
   uint64_t limit_ = UINT64_MAX;
   uint64_t caching_ = 1000;
@@ -108,6 +146,7 @@ class Scanner {
   Connection connection_;
   std::string table_;
   Scan remaining_;
+  KeyRange range_;  // What is left of it.
   std::vector<EntityEntry> page_;
   size_t position_ = 0;
 };

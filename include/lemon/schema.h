@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -40,10 +41,23 @@ struct IndexRule {
   }
 };
 
+struct ColumnFamily {
+  // NOLINTBEGIN(google-explicit-constructor): a name stands for a family with the default settings.
+  ColumnFamily(const char* familyName) : name(familyName) {}
+  ColumnFamily(std::string familyName, uint32_t versions = 1, uint32_t seconds = 0)
+      : name(std::move(familyName)), maxVersions(versions), timeToLive(seconds) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  std::string name;
+  uint32_t maxVersions = 1;  // That each column keeps.
+  uint32_t timeToLive = 0;   // Seconds after its timestamp at which a cell expires. 0 is never.
+  std::map<std::string, std::string> attributes;  // Kept for the user, such as HBase's hints.
+};
+
 struct TableSchema {
   std::string name;
-  std::vector<std::string> families;  // None means one family, "d".
-  std::vector<IndexRule> rules;       // A column that no rule selects is indexed by name and value.
+  std::vector<ColumnFamily> families;  // None means one family, "d".
+  std::vector<IndexRule> rules;        // A column that no rule selects is indexed by name and value.
 };
 
 // How a new table is cut by row key.
@@ -90,6 +104,7 @@ struct TableDescription {
   TableSchema schema;
   std::vector<ShardInfo> shards;  // In key order.
   uint32_t replicas = 0;          // As in TableLayout.
+  bool isEnabled = true;
 };
 
 struct ServerInfo {

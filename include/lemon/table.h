@@ -28,9 +28,20 @@ class LemonTable {
   void put(const std::vector<Put>& puts) const;
   void remove(const Delete& deletion) const;
   void remove(const std::vector<Delete>& deletions) const;
-  // Applies the mutations in order. Those of one shard, and so those of one row, are atomic.
+  // Applies puts and deletes in order. Those of one shard, and so those of one row, are atomic.
   // If one is invalid, none is applied.
   void batch(const std::vector<Mutation>& mutations) const;
+
+  // Applies any mutations of one row, in order and atomically. Returns the cells as its increments and
+  // appends left them.
+  EntityEntry mutateRow(const std::vector<Mutation>& mutations) const;
+  EntityEntry increment(const Increment& increment) const { return mutateRow({increment}); }
+  EntityEntry append(const Append& append) const { return mutateRow({append}); }
+  // Returns the counter's new value.
+  int64_t increment(std::string key, std::string_view family, std::string_view qualifier,
+                    int64_t amount = 1) const;
+  // As mutateRow(), if that row passes the condition. Returns whether it did.
+  bool checkAndMutate(const Condition& condition, const std::vector<Mutation>& mutations) const;
 
   std::optional<EntityEntry> get(const Get& get) const;
   // One result for each Get, in their order.
@@ -46,6 +57,8 @@ class LemonTable {
   std::future<void> putAsync(Put put) const;
   std::future<void> removeAsync(Delete deletion) const;
   std::future<void> batchAsync(std::vector<Mutation> mutations) const;
+  std::future<EntityEntry> mutateRowAsync(std::vector<Mutation> mutations) const;
+  std::future<bool> checkAndMutateAsync(Condition condition, std::vector<Mutation> mutations) const;
   std::future<std::optional<EntityEntry>> getAsync(Get get) const;
   std::future<std::vector<std::optional<EntityEntry>>> getAsync(std::vector<Get> gets) const;
   // Gathers all the scan's rows.

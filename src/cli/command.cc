@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "model/schema.h"
 
 namespace lemon {
 namespace {
@@ -76,7 +77,7 @@ Invocation::Invocation(std::string program, Arguments arguments, Output& output)
       connection_(server_) {}
 
 std::vector<std::string> Invocation::families() const {
-  return admin().describeTable(tableName()).schema.families;
+  return familyNames(admin().describeTable(tableName()).schema);
 }
 
 std::vector<Parameter> globalParameters() {

@@ -7,6 +7,7 @@
 #include "cli/table_shape.h"
 #include "cli/totals.h"
 #include "import/counted.h"
+#include "model/schema.h"
 
 namespace lemon {
 namespace {
@@ -21,7 +22,10 @@ void list(const Invocation& invocation) {
   Report report(invocation, {"name", "families", "regions", "shards", "rows", "disk_bytes"});
   for (const TableDescription& table : server.tables) {
     const Totals totals = totalsOf({&table, 1});
-    report.text(table.schema.name).list(table.schema.families).number(totals.regions).number(totals.shards);
+    report.text(table.schema.name)
+        .list(familyNames(table.schema))
+        .number(totals.regions)
+        .number(totals.shards);
     report.number(totals.rows).bytes(totals.diskBytes);
   }
   report.finish();
@@ -44,7 +48,7 @@ void describe(const Invocation& invocation) {
       invocation,
       {"name", "families", "rules", "regions", "shards", "split_keys", "rows", "disk_bytes", "replicas"},
       true);
-  report.text(table.schema.name).list(table.schema.families).list(rules).number(totals.regions);
+  report.text(table.schema.name).list(familyNames(table.schema)).list(rules).number(totals.regions);
   report.number(totals.shards).list(splitKeys).number(totals.rows).bytes(totals.diskBytes);
   if (table.replicas == 0 && invocation.format() == Format::kTable) {
     report.text("one for each region server, up to 3");

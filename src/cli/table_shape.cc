@@ -32,10 +32,12 @@ std::optional<uint32_t> replicasFrom(const Invocation& invocation) {
 
 TableSchema schemaFrom(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments();
-  TableSchema schema{.name = invocation.tableName(), .families = arguments.items("--family")};
-  if (schema.families.empty()) schema.families.emplace_back(kDefaultFamily);
+  TableSchema schema{.name = invocation.tableName()};
+  std::vector<std::string> families = arguments.items("--family");
+  if (families.empty()) families.emplace_back(kDefaultFamily);
+  schema.families.assign(families.begin(), families.end());
   for (const std::string& field : arguments.items("--list")) {
-    const auto [family, qualifier] = resolveColumn(schema.families, field);
+    const auto [family, qualifier] = resolveColumn(families, field);
     IndexRule rule =
         IndexRule::forColumn(qualifier == field ? "" : std::string(family), std::string(qualifier));
     rule.extractor = Extractor::kList;

@@ -66,10 +66,10 @@ void Admin::createTable(const TableSchema& schema, const TableLayout& layout) co
   Transport::of(connection_).call(request);
 }
 
-void Admin::addFamily(const std::string& table, const std::string& family) const {
+void Admin::addFamily(const std::string& table, const ColumnFamily& family) const {
   wire::Request request;
   request.mutable_add_family()->set_table(table);
-  request.mutable_add_family()->set_family(family);
+  *request.mutable_add_family()->mutable_family() = toWire(family);
   Transport::of(connection_).call(request);
 }
 

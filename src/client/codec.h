@@ -16,6 +16,8 @@ struct ClientCodec {
   // Takes the rows out of a reply, and appends them.
   static void unpack(wire::Rows& reply, std::vector<EntityEntry>& entries);
 
+  static EntityEntry entryOf(std::string_view key, std::string_view packed);
+
   // Whether the entry stands for a row that a get did not find.
   static bool isMissing(const EntityEntry& entry) { return entry.key_.empty(); }
 };

@@ -13,19 +13,20 @@ namespace lemon {
 namespace {
 
 template <typename Mutations>
-void write(const Connection& connection, const std::string& table, const Mutations& mutations) {
-  wire::Request request;
+wire::Reply write(const Connection& connection, const std::string& table, const Mutations& mutations,
+                  wire::Request request = {}) {
   request.mutable_write()->set_table(table);
   for (const Mutation& mutation : mutations) {
     ClientCodec::pack(mutation, *request.mutable_write()->mutable_mutations());
   }
-  Transport::of(connection).call(request);
+  return Transport::of(connection).call(request);
 }
 
 bool selectsSame(const Get& a, const Get& b) {
-  const ColumnSelection& x = a.getSelection();
-  const ColumnSelection& y = b.getSelection();
-  return x.families == y.families && x.columns == y.columns && x.keysOnly == y.keysOnly;
+  const auto parts = [](const ColumnSelection& s) {
+    return std::tie(s.families, s.columns, s.keysOnly, s.maxVersions, s.minTime, s.maxTime, s.filter);
+  };
+  return parts(a.getSelection()) == parts(b.getSelection());
 }
 
 std::vector<std::optional<EntityEntry>> read(const Connection& connection, const std::string& table,
@@ -76,6 +77,25 @@ void LemonTable::remove(const Delete& deletion) const { write(connection_, name_
 void LemonTable::remove(const std::vector<Delete>& deletions) const { write(connection_, name_, deletions); }
 void LemonTable::batch(const std::vector<Mutation>& mutations) const { write(connection_, name_, mutations); }
 
+EntityEntry LemonTable::mutateRow(const std::vector<Mutation>& mutations) const {
+  wire::Request request;
+  request.mutable_write()->mutable_update();
+  const wire::Reply reply = write(connection_, name_, mutations, std::move(request));
+  return ClientCodec::entryOf(mutations[0].getRow(), reply.updated().row());
+}
+
+int64_t LemonTable::increment(std::string key, std::string_view family, std::string_view qualifier,
+                              int64_t amount) const {
+  const EntityEntry entry = increment(Increment(std::move(key)).addColumn(family, qualifier, amount));
+  return decodeCounter(entry.getValue(family, qualifier).value_or(""));
+}
+
+bool LemonTable::checkAndMutate(const Condition& condition, const std::vector<Mutation>& mutations) const {
+  wire::Request request;
+  *request.mutable_write()->mutable_update()->mutable_condition() = toWire(condition);
+  return write(connection_, name_, mutations, std::move(request)).updated().is_applied();
+}
+
 std::optional<EntityEntry> LemonTable::get(const Get& get) const {
   return read(connection_, name_, std::span(&get, 1))[0];
 }
@@ -108,6 +128,18 @@ std::future<void> LemonTable::batchAsync(std::vector<Mutation> mutations) const 
                   [mutations = std::move(mutations)](const LemonTable& table) { table.batch(mutations); });
 }
 
+std::future<EntityEntry> LemonTable::mutateRowAsync(std::vector<Mutation> mutations) const {
+  return runAsync(*this, [mutations = std::move(mutations)](const LemonTable& table) {
+    return table.mutateRow(mutations);
+  });
+}
+
+std::future<bool> LemonTable::checkAndMutateAsync(Condition condition,
+                                                  std::vector<Mutation> mutations) const {
+  return runAsync(*this, [condition = std::move(condition), mutations = std::move(mutations)](
+                             const LemonTable& table) { return table.checkAndMutate(condition, mutations); });
+}
+
 std::future<std::optional<EntityEntry>> LemonTable::getAsync(Get get) const {
   return runAsync(*this, [get = std::move(get)](const LemonTable& table) { return table.get(get); });
 }
@@ -135,7 +167,14 @@ std::future<uint64_t> LemonTable::countAsync(std::string query) const {
 
 Scanner::Scanner(Connection connection, std::string table, Scan scan)
     : connection_(std::move(connection)), table_(std::move(table)), remaining_(std::move(scan)) {
-  remaining_.range_ = intersect(remaining_.range_, prefixRange(remaining_.prefix_));
+  const auto bound = [](const std::string& key, bool isAfter) {
+    return !key.empty() && isAfter ? key + '\0' : key;
+  };
+  const Scan& s = remaining_;
+  const KeyRange between =
+      s.isReversed_ ? KeyRange{bound(s.stop_, !s.includesStop_), bound(s.start_, s.includesStart_)}
+                    : KeyRange{bound(s.start_, !s.includesStart_), bound(s.stop_, s.includesStop_)};
+  range_ = intersect(between, prefixRange(s.prefix_));
 }
 
 std::optional<EntityEntry> Scanner::next() {
@@ -144,14 +183,15 @@ std::optional<EntityEntry> Scanner::next() {
     wire::Request request;
     wire::ScanRequest& message = *request.mutable_scan();
     message.set_table(table_);
-    *message.mutable_range() = toWire(remaining_.range_);
+    *message.mutable_range() = toWire(range_);
+    message.set_reversed(remaining_.isReversed_);
     *message.mutable_selection() = toWire(remaining_.getSelection());
     message.set_limit(std::clamp<uint64_t>(remaining_.caching_, 1, remaining_.limit_));
     wire::Reply reply = Transport::of(connection_).call(request);
     page_.clear();
     position_ = 0;
     ClientCodec::unpack(*reply.mutable_rows(), page_);
-    remaining_.range_.start = reply.rows().cursor();
+    (remaining_.isReversed_ ? range_.end : range_.start) = reply.rows().cursor();
     remaining_.limit_ = reply.rows().cursor().empty() ? 0 : remaining_.limit_ - page_.size();
   }
   return std::move(page_[position_++]);

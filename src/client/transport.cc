@@ -99,6 +99,8 @@ Transport::Transport(const std::string& addresses, const ConnectionOptions& opti
   }
 }
 
+Transport::Transport(Handler handler) : local_(std::move(handler)) {}
+
 Transport::~Transport() = default;
 
 wire::Reply Transport::call(wire::Request& request) {
@@ -117,6 +119,12 @@ wire::Reply Transport::call(wire::Request& request) {
   bool mayBeDone = false;
   Attempts attempts(*this, !worksThroughData(request));
   do {
+    if (local_ != nullptr) {
+      wire::Request taken = request;
+      reply.Clear();
+      status = local_(taken, reply);
+      continue;
+    }
     if (session->stream == nullptr || attempts.movesOn()) {
       throwIfError(openStream(*this, &wire::Lemon::Stub::PrepareAsyncSession, attempts, session->stream));
     }
@@ -128,7 +136,7 @@ wire::Reply Transport::call(wire::Request& request) {
       status = fromWire(reply.failure());
       if (mayBeDone && showsItWasDone(request, status)) status = absl::OkStatus();
     }
-  } while (!status.ok() && attempts.retries(status, session->stream == nullptr));
+  } while (!status.ok() && attempts.retries(status, local_ == nullptr && session->stream == nullptr));
   {
     const std::lock_guard lock(mutex_);
     idle_.push_back(std::move(session));

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -61,10 +62,20 @@ class Attempts {
 // What a Connection shares: a pool of streams, each carrying one call at a time. Thread-safe.
 class Transport {
  public:
+  // Answers a request, and may take its contents.
+  using Handler = std::function<absl::Status(wire::Request&, wire::Reply&)>;
+
   Transport(const std::string& addresses, const ConnectionOptions& options);
+  explicit Transport(Handler handler);
   ~Transport();
 
   static Transport& of(const Connection& connection) { return *connection.transport_; }
+
+  // A connection for gateways, whose calls go straight to their process's coordinator. It takes no
+  // BufferedWriter.
+  static Connection connectLocally(Handler handler) {
+    return Connection(std::make_shared<Transport>(std::move(handler)));
+  }
 
   // Throws Error.
   wire::Reply call(wire::Request& request);
@@ -79,6 +90,7 @@ class Transport {
   struct Session;
 
   const ConnectionOptions options_;
+  const Handler local_;
   std::vector<std::string> addresses_;
   std::atomic<size_t> preferred_ = 0;
   std::mutex mutex_;

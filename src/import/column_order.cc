@@ -33,6 +33,7 @@ bool ColumnOrder::add(const InputField& field) {
   if (std::exchange(column.lastRow, row_) == row_) return false;
   column.cell.value = field.isNull ? std::string_view() : field.value;
   column.cell.kind = field.isNull ? CellKind::kDeleteColumn : CellKind::kValue;
+  column.cell.timestamp = field.isNull ? kEndOfTime : kServerTime;
   allRanked_ &= column.rank != kUnranked;
   inRow_.push_back(&column);
   return true;
@@ -74,7 +75,7 @@ void ColumnOrder::rankColumns() {
   byRank_.clear();
   for (Column& column : columns_) byRank_.push_back(&column);
   std::ranges::sort(byRank_,
-                    [](const Column* a, const Column* b) { return compareCells(a->cell, b->cell) < 0; });
+                    [](const Column* a, const Column* b) { return compareColumns(a->cell, b->cell) < 0; });
   for (size_t rank = 0; rank < byRank_.size(); ++rank) byRank_[rank]->rank = rank;
   rankBits_.assign((byRank_.size() + 63) / 64, 0);
   unsortedCells_ = 0;

@@ -47,7 +47,7 @@ ImportProgress Importer::progress() const {
 
 absl::Status Importer::run() {
   LEMON_ASSIGN_OR_RETURN(const bool tableExists, findTable());
-  BatchReader reader(options_.input, options_.schema.families, cancelled_);
+  BatchReader reader(options_.input, familyNames(options_.schema), cancelled_);
   LEMON_RETURN_IF_ERROR(reader.open());
   report([&](ImportProgress& progress) {
     progress.hasTable = tableExists;
@@ -109,9 +109,9 @@ absl::Status Importer::createTable(std::vector<std::string> keySample, size_t re
   } catch (const Error& error) {
     // Imports that start together may all set out to create it.
     if (error.code() != ErrorCode::kAlreadyExists) return failureOf(error);
-    const std::vector<std::string> assumedFamilies = options_.schema.families;
+    const std::vector<std::string> assumedFamilies = familyNames(options_.schema);
     LEMON_ASSIGN_OR_RETURN(const bool exists, findTable());
-    if (!exists || options_.schema.families != assumedFamilies) return failureOf(error);
+    if (!exists || familyNames(options_.schema) != assumedFamilies) return failureOf(error);
     created = false;
   }
   report([&](ImportProgress& progress) {

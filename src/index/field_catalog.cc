@@ -140,9 +140,9 @@ const IndexRule* findDeclaration(const TableSchema& schema, const FieldName& fie
   for (const Reading& reading : readingsOf(field)) {
     for (const IndexRule& rule : schema.rules) {
       if (rule.isPrefix && rule.field.empty()) continue;
-      const auto declaresIn = [&](const std::string& family) {
-        return (rule.family.empty() || rule.family == family) &&
-               means(field, reading, family, rule.isPrefix ? rule.field : rule.qualifier, rule);
+      const auto declaresIn = [&](const ColumnFamily& family) {
+        return (rule.family.empty() || rule.family == family.name) &&
+               means(field, reading, family.name, rule.isPrefix ? rule.field : rule.qualifier, rule);
       };
       if (std::ranges::any_of(schema.families, declaresIn)) return &rule;
     }

@@ -172,13 +172,14 @@ absl::StatusOr<bool> Administrator::finishCreating(const Table& table) {
 
 absl::Status Administrator::addFamily(const wire::AddFamilyRequest& request) {
   LEMON_ASSIGN_OR_RETURN(const auto table, freshTable(request.table()));
-  if (checkFamily(table->schema, request.family()).ok()) {
-    return alreadyExists("table {} has family {} already", request.table(), quotedBriefly(request.family()));
+  if (checkFamily(table->schema, request.family().name()).ok()) {
+    return alreadyExists("table {} has family {} already", request.table(),
+                         quotedBriefly(request.family().name()));
   }
   return cluster_.updateTable(*table, [&](wire::TableRecord& record) {
     TableSchema schema = fromWire(record.schema().schema());
-    if (checkFamily(schema, request.family()).ok()) return absl::OkStatus();
-    schema.families.push_back(request.family());
+    if (checkFamily(schema, request.family().name()).ok()) return absl::OkStatus();
+    schema.families.push_back(fromWire(request.family()));
     LEMON_ASSIGN_OR_RETURN(schema, completeSchema(std::move(schema)));
     record.mutable_schema()->set_version(record.schema().version() + 1);
     *record.mutable_schema()->mutable_schema() = toWire(schema);

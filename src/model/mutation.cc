@@ -81,12 +81,12 @@ absl::Status MutationBuilder::pack(std::string_view key, bool deletesRow, std::s
 }
 
 void MutationBuilder::sortCells() {
-  const auto outOfOrder = [](const Cell& a, const Cell& b) { return compareCells(a, b) >= 0; };
+  const auto outOfOrder = [](const Cell& a, const Cell& b) { return compareColumns(a, b) >= 0; };
   if (std::ranges::adjacent_find(cells_, outOfOrder) == cells_.end()) return;
-  std::ranges::stable_sort(cells_, [](const Cell& a, const Cell& b) { return compareCells(a, b) < 0; });
+  std::ranges::stable_sort(cells_, [](const Cell& a, const Cell& b) { return compareColumns(a, b) < 0; });
   size_t kept = 0;
   for (size_t i = 1; i < cells_.size(); ++i) {
-    if (compareCells(cells_[kept], cells_[i]) != 0) {
+    if (compareColumns(cells_[kept], cells_[i]) != 0) {
       cells_[++kept] = cells_[i];
     } else if (cells_[i].timestamp >= cells_[kept].timestamp) {
       cells_[kept] = cells_[i];
@@ -121,7 +121,7 @@ absl::Status checkMutation(const PackedMutation& mutation, const TableSchema& sc
       }
     }
     if (!isAllowed(cell)) return inRow(mutation.key, refusal(cell));
-    if (!first && compareCells(previous, cell) >= 0) {
+    if (!first && compareColumns(previous, cell) >= 0) {
       return inRow(mutation.key, invalidArgument("the packed cells are out of order"));
     }
   }
@@ -142,7 +142,7 @@ void RowEditor::merge(Reader& stored, const PackedMutation& mutation, int64_t no
   std::optional<std::string_view> deletedFamily;
 
   while (hasStored || hasEdit) {
-    const int order = !hasEdit ? -1 : !hasStored ? 1 : compareCells(stored.cell(), edits.cell());
+    const int order = !hasEdit ? -1 : !hasStored ? 1 : compareColumns(stored.cell(), edits.cell());
     const Cell* old = order <= 0 ? &stored.cell() : nullptr;
     const Cell* edit = order >= 0 ? &edits.cell() : nullptr;
     const Cell* result = old;

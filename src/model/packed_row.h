@@ -1,5 +1,7 @@
 #pragma once
 
+#include <lemon/mutation.h>
+
 #include <cstdint>
 #include <span>
 #include <string>
@@ -10,28 +12,36 @@
 // A row's cells in one string, as stored and as sent. docs/storage-format.md has the layout.
 namespace lemon {
 
-// In a mutation, stands for the time at which the server takes it.
-inline constexpr int64_t kServerTime = INT64_MAX;
+// No user can name this family. Its cells mark keys: reads never return them, deletes of the row spare them,
+// and they alone do not make a row.
+inline constexpr std::string_view kMarkerFamily = ".";
 
-// The deletes occur only in mutations.
-enum class CellKind : uint8_t { kValue, kDeleteColumn, kDeleteFamily };
-
+// One version of a column. Only mutations have kinds other than kValue.
 struct Cell {
   std::string_view family;
   std::string_view qualifier;
   std::string_view value;
   int64_t timestamp = kServerTime;
   CellKind kind = CellKind::kValue;
+  int64_t timeToLive = 0;  // Milliseconds, if it has a limit of its own.
+
+  bool isOfWholeFamily() const {
+    return kind == CellKind::kDeleteFamily || kind == CellKind::kDeleteFamilyVersion;
+  }
 };
 
-// The order of a row: by family, then qualifier. A family's delete comes before its columns.
-inline int compareCells(const Cell& a, const Cell& b) {
-  if (a.family.data() != b.family.data() || a.family.size() != b.family.size()) {
+// Whether the views are the very same, as those of neighbouring cells' families are.
+inline bool isSameView(std::string_view a, std::string_view b) {
+  return a.data() == b.data() && a.size() == b.size();
+}
+
+// The order of a row's columns: by family, then qualifier. A family's deletes come before its columns. In a
+// stored row a column's versions follow each other, the newest first.
+inline int compareColumns(const Cell& a, const Cell& b) {
+  if (!isSameView(a.family, b.family)) {
     if (const int order = a.family.compare(b.family); order != 0) return order;
   }
-  const bool aIsFamily = a.kind == CellKind::kDeleteFamily;
-  const bool bIsFamily = b.kind == CellKind::kDeleteFamily;
-  if (aIsFamily || bIsFamily) return int{bIsFamily} - int{aIsFamily};
+  if (a.isOfWholeFamily() || b.isOfWholeFamily()) return int{b.isOfWholeFamily()} - int{a.isOfWholeFamily()};
   return a.qualifier.compare(b.qualifier);
 }
 
@@ -42,7 +52,7 @@ void packRow(std::span<const Cell> cells, std::string& out);
 class CellReader {
  public:
   // What a cell states beside its qualifier and value.
-  enum Flag : uint8_t { kNewFamily = 1, kOwnTimestamp = 2, kDeletesColumn = 4, kDeletesFamily = 8 };
+  enum Flag : uint8_t { kNewFamily = 1, kOwnTimestamp = 2, kKindUnit = 4, kOwnTimeToLive = 32 };
 
   explicit CellReader(std::string_view row) : bytes_(row) {
     if (!row.empty()) rowTimestamp_ = static_cast<int64_t>(bytes_.varint());
@@ -54,6 +64,7 @@ class CellReader {
     const uint64_t head = bytes_.varint();
     cell_.timestamp = rowTimestamp_;
     cell_.kind = CellKind::kValue;
+    cell_.timeToLive = 0;
     if ((head & 1) != 0) readFlagged();
     cell_.qualifier = bytes_.bytes(head >> 1);
     cell_.value = bytes_.sized();
@@ -66,11 +77,11 @@ class CellReader {
  private:
   void readFlagged() {
     const auto flags = bytes_.fixed<uint8_t>();
-    if (flags >= 2 * kDeletesFamily) bytes_.fail();
+    if (flags >= 2 * kOwnTimeToLive) bytes_.fail();
     if ((flags & kNewFamily) != 0) cell_.family = bytes_.sized();
     if ((flags & kOwnTimestamp) != 0) cell_.timestamp = static_cast<int64_t>(bytes_.varint());
-    if ((flags & kDeletesColumn) != 0) cell_.kind = CellKind::kDeleteColumn;
-    if ((flags & kDeletesFamily) != 0) cell_.kind = CellKind::kDeleteFamily;
+    if ((flags & kOwnTimeToLive) != 0) cell_.timeToLive = static_cast<int64_t>(bytes_.varint());
+    cell_.kind = static_cast<CellKind>(flags % kOwnTimeToLive / kKindUnit);
   }
 
   ByteReader bytes_;

@@ -71,21 +71,34 @@ auto narrowness(const IndexRule& rule) {
 
 absl::StatusOr<TableSchema> completeSchema(TableSchema schema) {
   LEMON_RETURN_IF_ERROR(checkTableName(schema.name));
-  if (schema.families.empty()) schema.families.emplace_back(kDefaultFamily);
+  if (schema.families.empty()) schema.families.emplace_back(std::string(kDefaultFamily));
   std::set<std::string_view> seen;
-  for (const std::string& family : schema.families) {
-    LEMON_RETURN_IF_ERROR(checkFamilyName(family));
-    if (!seen.insert(family).second)
-      return invalidArgument("family {} is named twice", quotedBriefly(family));
+  for (const ColumnFamily& family : schema.families) {
+    LEMON_RETURN_IF_ERROR(checkFamilyName(family.name));
+    if (!seen.insert(family.name).second)
+      return invalidArgument("family {} is named twice", quotedBriefly(family.name));
+    if (family.maxVersions == 0)
+      return invalidArgument("family {} has to keep at least one version", quotedBriefly(family.name));
   }
   LEMON_RETURN_IF_ERROR(checkRules(schema));
   return schema;
 }
 
+const ColumnFamily* findFamily(const TableSchema& schema, std::string_view name) {
+  const auto found = std::ranges::find(schema.families, name, &ColumnFamily::name);
+  return found != schema.families.end() ? &*found : nullptr;
+}
+
+std::vector<std::string> familyNames(const TableSchema& schema) {
+  std::vector<std::string> names(schema.families.size());
+  std::ranges::transform(schema.families, names.begin(), &ColumnFamily::name);
+  return names;
+}
+
 absl::Status checkFamily(const TableSchema& schema, std::string_view family) {
-  if (std::ranges::find(schema.families, family) != schema.families.end()) return absl::OkStatus();
+  if (findFamily(schema, family) != nullptr) return absl::OkStatus();
   return invalidArgument("table {} has no family {}; it has {}", schema.name, quotedBriefly(family),
-                         escaped(fmt::format("{}", fmt::join(schema.families, ", "))));
+                         escaped(fmt::format("{}", fmt::join(familyNames(schema), ", "))));
 }
 
 std::string selectorOf(const IndexRule& rule) {

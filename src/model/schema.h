@@ -16,6 +16,10 @@ inline constexpr std::string_view kDefaultFamily = "d";
 // Checks a schema as a user gave it, and fills in the default family.
 absl::StatusOr<TableSchema> completeSchema(TableSchema schema);
 
+// Null if the table has no such family.
+const ColumnFamily* findFamily(const TableSchema& schema, std::string_view name);
+std::vector<std::string> familyNames(const TableSchema& schema);
+
 // An error that lists the table's families, unless `family` is one of them.
 absl::Status checkFamily(const TableSchema& schema, std::string_view family);
 

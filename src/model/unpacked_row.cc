@@ -16,7 +16,7 @@ void UnpackedRow::apply(const PackedMutation& mutation, int64_t now, RowEditor& 
     const Cell& edit = edits.cell();
     const auto isTouched = [&](const Cell& cell) {
       return edit.kind == CellKind::kDeleteFamily ? cell.family == edit.family
-                                                  : compareCells(cell, edit) == 0;
+                                                  : compareColumns(cell, edit) == 0;
     };
     const auto first = cells_.lower_bound(edit);
     auto end = first;

@@ -23,7 +23,7 @@ class UnpackedRow {
 
  private:
   struct InRowOrder {
-    bool operator()(const Cell& a, const Cell& b) const { return compareCells(a, b) < 0; }
+    bool operator()(const Cell& a, const Cell& b) const { return compareColumns(a, b) < 0; }
   };
   using Cells = absl::btree_set<Cell, InRowOrder>;
 

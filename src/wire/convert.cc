@@ -45,6 +45,10 @@ wire::Selection toWire(const ColumnSelection& selection) {
     column.set_qualifier(qualifier);
   }
   message.set_keys_only(selection.keysOnly);
+  if (selection.maxVersions != 1) message.set_max_versions(selection.maxVersions);
+  message.set_min_time(selection.minTime);
+  if (selection.maxTime != INT64_MAX) message.set_max_time(selection.maxTime);
+  if (!selection.filter.empty()) message.set_filter(selection.filter);
   return message;
 }
 
@@ -54,13 +58,51 @@ ColumnSelection fromWire(const wire::Selection& selection) {
   for (const auto& column : selection.columns())
     result.columns.emplace_back(column.family(), column.qualifier());
   result.keysOnly = selection.keys_only();
+  if (selection.has_max_versions()) result.maxVersions = selection.max_versions();
+  result.minTime = selection.min_time();
+  if (selection.has_max_time()) result.maxTime = selection.max_time();
+  result.filter = selection.filter();
+  return result;
+}
+
+wire::RowUpdate::Condition toWire(const Condition& condition) {
+  wire::RowUpdate::Condition message;
+  message.set_family(condition.family);
+  message.set_qualifier(condition.qualifier);
+  message.set_test(static_cast<wire::RowUpdate::Condition::Test>(condition.test));
+  message.set_value(condition.value);
+  return message;
+}
+
+Condition fromWire(const wire::RowUpdate::Condition& condition) {
+  return {condition.family(), condition.qualifier(), static_cast<Condition::Test>(condition.test()),
+          condition.value()};
+}
+
+wire::TableSchema::Family toWire(const ColumnFamily& family) {
+  wire::TableSchema::Family message;
+  message.set_name(family.name);
+  message.set_max_versions(family.maxVersions);
+  message.set_time_to_live(family.timeToLive);
+  for (const auto& [name, value] : family.attributes) {
+    wire::TableSchema::Family::Attribute& attribute = *message.add_attributes();
+    attribute.set_name(name);
+    attribute.set_value(value);
+  }
+  return message;
+}
+
+ColumnFamily fromWire(const wire::TableSchema::Family& family) {
+  ColumnFamily result(family.name(), family.has_max_versions() ? family.max_versions() : 1,
+                      family.time_to_live());
+  for (const auto& attribute : family.attributes()) result.attributes[attribute.name()] = attribute.value();
   return result;
 }
 
 wire::TableSchema toWire(const TableSchema& schema) {
   wire::TableSchema message;
   message.set_name(schema.name);
-  for (const std::string& family : schema.families) message.add_families()->set_name(family);
+  for (const ColumnFamily& family : schema.families) *message.add_families() = toWire(family);
   for (const IndexRule& rule : schema.rules) {
     wire::IndexRule& out = *message.add_rules();
     out.set_family(rule.family);
@@ -77,7 +119,7 @@ wire::TableSchema toWire(const TableSchema& schema) {
 TableSchema fromWire(const wire::TableSchema& schema) {
   TableSchema result;
   result.name = schema.name();
-  for (const auto& family : schema.families()) result.families.push_back(family.name());
+  for (const auto& family : schema.families()) result.families.push_back(fromWire(family));
   for (const wire::IndexRule& rule : schema.rules()) {
     result.rules.push_back({rule.family(), rule.qualifier(), rule.is_prefix(),
                             static_cast<Extractor>(rule.extractor()), rule.separator(), rule.fold_case(),

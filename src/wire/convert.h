@@ -1,6 +1,7 @@
 #pragma once
 
 #include <lemon/api.pb.h>
+#include <lemon/mutation.h>
 #include <lemon/read.h>
 #include <lemon/schema.h>
 
@@ -23,6 +24,12 @@ Regions fromWire(const WireRegions& regions);
 
 wire::Selection toWire(const ColumnSelection& selection);
 ColumnSelection fromWire(const wire::Selection& selection);
+
+wire::RowUpdate::Condition toWire(const Condition& condition);
+Condition fromWire(const wire::RowUpdate::Condition& condition);
+
+wire::TableSchema::Family toWire(const ColumnFamily& family);
+ColumnFamily fromWire(const wire::TableSchema::Family& family);
 
 wire::TableSchema toWire(const TableSchema& schema);
 TableSchema fromWire(const wire::TableSchema& schema);

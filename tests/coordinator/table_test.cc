@@ -19,7 +19,7 @@ TEST_F(TableTest, ATableHasTheRegionsAndShardsThatWereAskedFor) {
   table.put({rowOf("a", {{"q", "1"}}), rowOf("l", {{"q", "1"}}), rowOf("m", {{"q", "1"}})});
   server.restart();
   const TableDescription description = server.admin().describeTable("t");
-  EXPECT_EQ(description.schema.families, (Keys{"d", "e"}));
+  EXPECT_EQ(familyNames(description.schema), (Keys{"d", "e"}));
   ASSERT_EQ(description.shards.size(), 2);
   EXPECT_EQ(description.shards[0].regions.size(), 2);
   EXPECT_EQ(description.shards[0].range.end, "m");

@@ -21,7 +21,7 @@ TEST(Schema, TheNarrowestRuleHolds) {
 }
 
 TEST(Schema, BadNamesAndRulesAreRefused) {
-  EXPECT_EQ(must(completeSchema({"t-1.x"})).families, std::vector<std::string>{"d"});
+  EXPECT_EQ(familyNames(must(completeSchema({"t-1.x"}))), std::vector<std::string>{"d"});
   for (const char* name : {"", "../t", "a b", "-t"}) {
     EXPECT_TRUE(failsWith(completeSchema({name}).status(), kInvalid, "not a table name"));
   }
