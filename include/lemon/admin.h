@@ -4,6 +4,7 @@
 #include <lemon/schema.h>
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -49,6 +50,17 @@ class Admin {
 
   // The calls below return when the change is complete, however long that takes, and the table serves
   // meanwhile. A change that has begun goes on without the caller. Servers are named by their HOST:PORT.
+
+  // Called a few times a second while an index is built.
+  using IndexWatcher = std::function<void(const IndexProgress&)>;
+  // Replaces all the table's index rules. Queries go by the old ones until every shard has built the new
+  // index. Stored values that do not fit a new type stay, and match as they did; the result counts them.
+  IndexProgress setIndexRules(const std::string& table, const std::vector<IndexRule>& rules,
+                              const IndexWatcher& watch = {}) const;
+  // The same, but it returns once the change has begun. describeTable() shows the progress.
+  void beginSetIndexRules(const std::string& table, const std::vector<IndexRule>& rules) const;
+  // Builds the whole index again from the rows.
+  IndexProgress repairIndex(const std::string& table, const IndexWatcher& watch = {}) const;
 
   // Splits at `key`. Without one, at the middle region boundary or, with one region, at the median key.
   void splitShard(const std::string& table, uint64_t shard, const std::string& key = {}) const;

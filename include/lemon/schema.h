@@ -14,6 +14,20 @@ enum class Extractor {
   kName,   // Only that the column is there: `Married` and `Married:*`.
   kValue,  // The name and the value. A JSON array gives one term an element.
   kList,   // As kValue, but other text is split at a separator, and each item trimmed of spaces.
+  kWords,  // The name, and each word of the text.
+};
+
+// What a column's values are. A type makes ranges fast, and a write that does not fit it is refused.
+enum class FieldType {
+  kText,         // Any bytes.
+  kInt,          // -42
+  kFloat,        // 2.5, 1e-3, NaN
+  kTime,         // 2019-07-05, 2019-07-05T22:00:00+08:00
+  kTimeMillis,   // Milliseconds since 1970, in decimal.
+  kTimeSeconds,  // Seconds since 1970, in decimal.
+  kInt64Be,      // 8 bytes, big-endian: a counter, or Java's long.
+  kInt32Be,      // Java's int.
+  kFloat64Be,    // Java's double.
 };
 
 // Says how some columns are indexed. Of the rules that select a column the narrowest holds: one column
@@ -23,9 +37,10 @@ struct IndexRule {
   std::string qualifier;  // The exact bytes.
   bool isPrefix = false;  // Selects every qualifier that begins with `qualifier`.
   Extractor extractor = Extractor::kValue;
-  std::string separator = ",";  // For kList.
-  bool foldCase = false;        // Values match in any letter case.
-  std::string field;            // The name in queries, if it is not the qualifier.
+  std::string separator = ",";        // For kList.
+  bool foldCase = false;              // Values match in any letter case.
+  std::string field;                  // The name in queries, if it is not the qualifier.
+  FieldType type = FieldType::kText;  // Of each value, if the cell is a list.
 
   static IndexRule forFamily(std::string family) { return forPrefix(std::move(family), ""); }
   static IndexRule forPrefix(std::string family, std::string prefix) {
@@ -100,10 +115,22 @@ struct ShardInfo {
   std::vector<ReplicaInfo> replicas;
 };
 
+// How far the latest change of a table's index rules has come.
+struct IndexProgress {
+  bool isBuilding = false;
+  std::vector<IndexRule> rules;  // Those that take over once the index is built.
+  uint64_t rowsIndexed = 0;
+  uint64_t rows = 0;
+  // Stored cells that were found not to fit a newly declared type, and where one of them is.
+  uint64_t misfits = 0;
+  std::string misfitExample;
+};
+
 struct TableDescription {
   TableSchema schema;
   std::vector<ShardInfo> shards;  // In key order.
   uint32_t replicas = 0;          // As in TableLayout.
+  IndexProgress index;
   bool isEnabled = true;
 };
 

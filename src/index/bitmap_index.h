@@ -8,6 +8,7 @@
 #include "base/cache.h"
 #include "index/field_catalog.h"
 #include "index/memstore.h"
+#include "index/number_block.h"
 #include "index/posting.h"
 #include "index/terms.h"
 #include "region/region_observer.h"
@@ -19,6 +20,15 @@ using PostingCache = Cache<std::pair<uint64_t, std::string>, PostingPointer>;
 
 class BitmapIndex;
 
+// A column as one view's index has it.
+struct IndexedColumn : ColumnName {
+  // A posting key of the column.
+  std::string key(Segment segment, TermKind kind, std::string_view value = {}) const;
+
+  const IndexRule* rule;  // It lives as long as the view.
+  std::string prefix;     // Of its keys in segment 0.
+};
+
 // The index as it was after one log entry. Immutable and thread-safe.
 struct IndexView {
   // The rows of the key's segment that have its term: what is stored or cached, with the memstores laid over
@@ -26,6 +36,13 @@ struct IndexView {
   absl::StatusOr<PostingPointer> posting(const std::string& key) const;
   // The same, from a stored value that the caller has read, and past the cache.
   absl::StatusOr<PostingPointer> postingFrom(std::string_view key, std::string_view stored) const;
+  // The ordinals of a typed column in one block.
+  absl::StatusOr<NumberBlockPointer> numbers(const IndexedColumn& column, Segment segment,
+                                             unsigned block) const;
+
+  // The columns that a field means, of those that the shard has ever stored.
+  absl::StatusOr<std::vector<IndexedColumn>> columnsOf(const FieldName& field) const;
+  IndexedColumn column(ColumnName name) const;
 
   Segment segmentCount() const { return nextId == 0 ? 0 : segmentOf(nextId - 1) + 1; }
 

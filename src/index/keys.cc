@@ -9,7 +9,6 @@
 namespace lemon {
 namespace {
 
-constexpr size_t kKeptBytes = 64;
 constexpr size_t kAbridgedBytes = kKeptBytes + SHA256_DIGEST_LENGTH;
 // Rules cannot change yet, so every term has the first generation.
 constexpr char kGeneration = 0;

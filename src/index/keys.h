@@ -19,7 +19,15 @@ enum class TermKind : char {
   kExists = 'e',  // The row has the column.
   kFalse = 'f',   // The cell is the word false.
   kValue = 'v',
+  // In typed columns. Numbers holds a block's ordinals, of the cells that have exactly one. Other cells have
+  // the term HasUnsliced, and each of their values again as Unsliced.
+  kNumbers = 'n',
+  kHasUnsliced = 'm',
+  kUnsliced = 'u',
 };
+
+// A longer name or value is abridged in keys.
+inline constexpr size_t kKeptBytes = 64;
 
 // Appends a text, or the start of a long one and the SHA-256 of all of it.
 void appendAbridged(std::string& out, std::string_view text);

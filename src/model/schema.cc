@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "model/limits.h"
+#include "model/typed_value.h"
 
 namespace lemon {
 namespace {
@@ -43,6 +44,21 @@ absl::Status checkFamilyName(std::string_view name) {
   return absl::OkStatus();
 }
 
+absl::Status checkType(const IndexRule& rule) {
+  if (rule.type == FieldType::kText) return absl::OkStatus();
+  if (rule.type < FieldType::kText || rule.type > FieldType::kFloat64Be) {
+    return unsupported("the index rule for {} has a type that this server does not know", selectorOf(rule));
+  }
+  const bool mayBeList = !isBinary(rule.type);
+  if (rule.foldCase ||
+      (rule.extractor != Extractor::kValue && (rule.extractor != Extractor::kList || !mayBeList))) {
+    return invalidArgument(
+        "the index rule for {} has type {}, so it has to index values{}, and cannot fold case",
+        selectorOf(rule), nameOf(rule.type), mayBeList ? " or a list" : "");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status checkRules(const TableSchema& schema) {
   std::set<std::tuple<std::string_view, std::string_view, bool>> selectors;
   for (const IndexRule& rule : schema.rules) {
@@ -50,12 +66,13 @@ absl::Status checkRules(const TableSchema& schema) {
     if (!rule.family.empty()) {
       LEMON_RETURN_IF_ERROR(withContext(checkFamily(schema, rule.family), "the index rule for " + name));
     }
-    if (rule.extractor < Extractor::kNone || rule.extractor > Extractor::kList) {
+    if (rule.extractor < Extractor::kNone || rule.extractor > Extractor::kWords) {
       return unsupported("the index rule for {} has an extractor that this server does not know", name);
     }
     if (rule.extractor == Extractor::kList && rule.separator.empty()) {
       return invalidArgument("the list rule for {} needs a separator", name);
     }
+    LEMON_RETURN_IF_ERROR(checkType(rule));
     if (!selectors.emplace(rule.family, rule.qualifier, rule.isPrefix).second) {
       return invalidArgument("there are two index rules for {}", name);
     }

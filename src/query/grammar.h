@@ -31,6 +31,17 @@ struct ExpectedSpace : Expected {
 struct ExpectedEscape : Expected {
   static constexpr auto kWhat = R"(one of the escapes \\ \" \n \r \t \xHH \uHHHH)";
 };
+struct ExpectedBound : Expected {
+  static constexpr auto kWhat =
+      "a bound, as in >=20 or [20 TO 30} (a value that begins with < > [ or { needs double quotes)";
+};
+struct ExpectedTo : Expected {
+  static constexpr auto kWhat =
+      "TO, as in [20 TO 30} (a bound with a space, or a value that begins with [ or {, needs double quotes)";
+};
+struct ExpectedRangeEnd : Expected {
+  static constexpr auto kWhat = "] to include the upper bound, or } to leave it out";
+};
 struct ExpectedEnd : Expected {
   static constexpr auto kWhat = "a term or the end of the query, as there is no ( to close";
 };
@@ -72,12 +83,25 @@ struct AfterFamily : at<one<'"'>> {};
 struct Field : sor<seq<Name, opt<AfterFamily, QuotedName>>,
                    seq<QuotedName, opt<FamilyDot, sor<QuotedName, Name, ExpectedName>>>> {};
 
-struct Range : seq<one<'[', '{'>, until<one<']', '}'>>> {};
+struct BoundByte : seq<not_at<one<'[', ']', '{', '}'>>, WordByte> {};
+struct NoBound : seq<one<'*'>, not_at<BoundByte>> {};
+struct BytesBound : seq<one<'b'>, Quoted> {};
+struct QuotedBound : seq<Quoted> {};
+struct UnquotedBound : plus<BoundByte> {};
+struct SomeBound : sor<BytesBound, QuotedBound, UnquotedBound, ExpectedBound> {};
+struct RangeStart : one<'[', '{'> {};
+struct To : seq<istring<'t', 'o'>, at<space>> {};
+struct RangeEnd : one<']', '}'> {};
+struct Interval : seq<RangeStart, Spaces, sor<NoBound, SomeBound>, Spaces, sor<To, ExpectedTo>, Spaces,
+                      sor<NoBound, SomeBound>, Spaces, sor<RangeEnd, ExpectedRangeEnd>> {};
+struct Inequality : seq<one<'<', '>'>, opt<one<'='>>> {};
+struct Range : sor<Interval, seq<Inequality, Spaces, SomeBound>> {};
+
 struct Word : plus<WordByte> {};
 struct AnyValue : Star {};
-struct QuotedValue : seq<Quoted> {};
-struct UnquotedValue : sor<Range, Word> {};
-struct Value : seq<sor<AnyValue, QuotedValue, UnquotedValue>, sor<AtTermEnd, ExpectedSpace>> {};
+struct QuotedValue : seq<Quoted, opt<one<'*'>>> {};
+struct UnquotedValue : Word {};
+struct Value : seq<sor<AnyValue, QuotedValue, Range, UnquotedValue>, sor<AtTermEnd, ExpectedSpace>> {};
 
 template <typename Leaf>
 struct Group;
@@ -103,8 +127,10 @@ struct EveryRow : Star {};
 struct BareField : AtTermEnd {};
 struct FieldTerm : seq<Field, sor<seq<one<':'>, Spaces, sor<FieldGroup, Value, ExpectedValue>>, Comparison,
                                   BareField, ExpectedSpace>> {};
+struct QuotedSegment : seq<one<'@'>, Quoted, sor<AtTermEnd, ExpectedSpace>> {};
 struct Term
-    : sor<seq<not_at<Keyword>, sor<seq<EveryRow, sor<AtTermEnd, ExpectedSpace>>, SignedTerm, FieldTerm>>,
+    : sor<seq<not_at<Keyword>,
+              sor<seq<EveryRow, sor<AtTermEnd, ExpectedSpace>>, SignedTerm, QuotedSegment, FieldTerm>>,
           ExpectedTerm> {};
 
 struct WholeQuery : seq<Operands<Term>, sor<eof, ExpectedEnd>> {};

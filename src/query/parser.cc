@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "model/limits.h"
+#include "query/bounds.h"
 #include "query/grammar.h"
 #include "query/group.h"
 #include "query/spelling.h"
@@ -32,7 +33,9 @@ Number fromHex(std::string_view digits) {
 // Throws QueryError.
 class TreeBuilder {
  public:
-  TreeBuilder() { operands_.reserve(kUsualOperands); }
+  explicit TreeBuilder(std::optional<int64_t> nowMillis) : nowMillis_(nowMillis) {
+    operands_.reserve(kUsualOperands);
+  }
 
   Query finish() { return combineFrom(0); }
 
@@ -123,19 +126,60 @@ class TreeBuilder {
     addTerm(Kind::kAll, text);
   }
   void on(grammar::BareField, std::string_view text) {
-    if (!field_.exactCase && !field_.family) {
-      throwIf(checkBareName({text.data() - field_.name.size(), field_.name.size()}));
+    if (field_.exactCase || field_.family || !field_.name.starts_with('@')) {
+      addTerm(Kind::kIsTrue, text);
+      return;
     }
-    addTerm(Kind::kIsTrue, text);
+    if (field_.name.size() == 1) throw QueryError{text, "expected a segment's name after the @"};
+    const FieldName written = std::exchange(field_, {});
+    addTerm(Kind::kSegment, text, std::string_view(written.name).substr(1));
+  }
+  void on(grammar::QuotedSegment, std::string_view text) {
+    field_ = {};
+    addTerm(Kind::kSegment, text, unquoted_);
   }
   void on(grammar::AnyValue, std::string_view text) { addTerm(Kind::kExists, text); }
-  void on(grammar::QuotedValue, std::string_view text) { addTerm(Kind::kEquals, text, unquoted_); }
+  void on(grammar::QuotedValue, std::string_view text) {
+    addTerm(text.ends_with('*') ? Kind::kPrefix : Kind::kEquals, text, unquoted_);
+  }
   void on(grammar::UnquotedValue, std::string_view text) {
     throwIf(checkUnquotedValue(text, inFieldGroup_));
-    addTerm(Kind::kEquals, text, text);
+    if (text.ends_with('*')) {
+      addTerm(Kind::kPrefix, text, text.substr(0, text.size() - 1));
+    } else {
+      addTerm(parseNetwork(text) ? Kind::kNetwork : Kind::kEquals, text, text);
+    }
   }
   void on(grammar::SignedTerm, std::string_view text) { throw signError(text); }
   void on(grammar::Comparison, std::string_view text) { throw comparisonError(field_, text); }
+
+  // Ranges.
+  void on(grammar::RangeStart, std::string_view text) { beginRange(text, false, text == "["); }
+  void on(grammar::Inequality, std::string_view text) { beginRange(text, text[0] == '<', text.size() == 2); }
+  void on(grammar::To, std::string_view) {
+    bound_ = &range_.upper;
+    bound_->kind = Bound::Kind::kIncluded;
+  }
+  void on(grammar::NoBound, std::string_view) { bound_->kind = Bound::Kind::kOpen; }
+  void on(grammar::BytesBound, std::string_view) {
+    bound_->text = unquoted_;
+    range_.comparesBytes = true;
+  }
+  void on(grammar::QuotedBound, std::string_view) { bound_->text = unquoted_; }
+  void on(grammar::UnquotedBound, std::string_view text) {
+    throwIf(checkUnquotedBound(text));
+    bound_->text = text;
+  }
+  void on(grammar::RangeEnd, std::string_view text) {
+    if (text == "}" && bound_->kind != Bound::Kind::kOpen) bound_->kind = Bound::Kind::kExcluded;
+  }
+  void on(grammar::Range, std::string_view text) {
+    range_.field = field_;
+    const absl::Status status = nowMillis_ ? fixNow(range_, *nowMillis_) : readBounds(range_, 0).status();
+    if (!status.ok()) throw QueryError{text, std::string(messageOf(status))};
+    countTerm(text);
+    addOperand(std::move(range_));
+  }
 
  private:
   static constexpr size_t kUsualOperands = 6;
@@ -163,7 +207,19 @@ class TreeBuilder {
     field_.exactCase = exactCase;
   }
 
+  void beginRange(std::string_view text, bool isUpper, bool isIncluded) {
+    markStart(text);
+    range_ = {Kind::kRange};
+    bound_ = isUpper ? &range_.upper : &range_.lower;
+    bound_->kind = isIncluded ? Bound::Kind::kIncluded : Bound::Kind::kExcluded;
+  }
+
   void addTerm(Kind kind, std::string_view text, std::string_view value = {}) {
+    countTerm(text);
+    addOperand({kind, field_, std::string(value)});
+  }
+
+  void countTerm(std::string_view text) {
     markStart(text);
     if (++terms_ > kMaxQueryTerms) {
       throw QueryError{next_.start, fmt::format("it is past the limit of {} terms", kMaxQueryTerms),
@@ -176,7 +232,6 @@ class TreeBuilder {
                                    formatBytes(kMaxFieldNameBytesInAll)),
                        limitExceeded};
     }
-    addOperand({kind, field_, std::string(value)});
   }
 
   void addOperand(Query&& query) {
@@ -204,6 +259,10 @@ class TreeBuilder {
   FieldName field_;
   bool inFieldGroup_ = false;
 
+  const std::optional<int64_t> nowMillis_;
+  Query range_;
+  Bound* bound_ = nullptr;  // The one of its bounds that comes next.
+
   size_t terms_ = 0;
   size_t fieldNameBytes_ = 0;
 };
@@ -222,13 +281,13 @@ struct Action<Rule> {
 
 }  // namespace
 
-absl::StatusOr<Query> parseQuery(std::string_view text) {
+absl::StatusOr<Query> parseQuery(std::string_view text, std::optional<int64_t> nowMillis) {
   if (text.size() > kMaxQueryBytes) {
     return limitExceeded("the query text of {} bytes is past the limit of {} bytes ({})", text.size(),
                          kMaxQueryBytes, formatBytes(kMaxQueryBytes));
   }
   try {
-    TreeBuilder builder;
+    TreeBuilder builder(nowMillis);
     grammar::parse<grammar::WholeQuery, Action>(grammar::Input(text.data(), text.size(), ""), builder);
     return builder.finish();
   } catch (const QueryError& error) {

@@ -18,14 +18,47 @@ std::string spelledField(const FieldName& field, bool isBare) {
   return (quoteFamily ? quotedInFull(*field.family) : *field.family) + '.' + name;
 }
 
+std::string spelledValue(const std::string& value) {
+  return isPlainValue(value) ? value : quotedInFull(value);
+}
+
+std::string spelledBound(const Bound& bound, bool comparesBytes) {
+  if (bound.kind == Bound::Kind::kOpen) return "*";
+  if (comparesBytes) return 'b' + quotedInFull(bound.text);
+  return isPlainBound(bound.text) ? bound.text : quotedInFull(bound.text);
+}
+
+std::string spelledRange(const Query& query) {
+  const std::string lower = spelledBound(query.lower, query.comparesBytes);
+  const std::string upper = spelledBound(query.upper, query.comparesBytes);
+  const bool hasLower = query.lower.kind != Bound::Kind::kOpen;
+  const bool excludesLower = query.lower.kind == Bound::Kind::kExcluded;
+  const bool excludesUpper = query.upper.kind == Bound::Kind::kExcluded;
+  if (hasLower == (query.upper.kind != Bound::Kind::kOpen)) {
+    return (excludesLower ? '{' : '[') + lower + " TO " + upper + (excludesUpper ? '}' : ']');
+  }
+  return hasLower ? (excludesLower ? ">" : ">=") + lower : (excludesUpper ? "<" : "<=") + upper;
+}
+
 void append(const Query& query, bool isOperand, std::string& out) {
   switch (query.kind) {
     case Kind::kAll:
       out += '*';
       break;
     case Kind::kEquals:
-      out +=
-          toString(query.field) + ':' + (isPlainValue(query.value) ? query.value : quotedInFull(query.value));
+      out += toString(query.field) + ':' + spelledValue(query.value);
+      break;
+    case Kind::kRange:
+      out += toString(query.field) + ':' + spelledRange(query);
+      break;
+    case Kind::kPrefix:
+      out += toString(query.field) + ':' + spelledValue(query.value) + '*';
+      break;
+    case Kind::kNetwork:
+      out += toString(query.field) + ':' + query.value;
+      break;
+    case Kind::kSegment:
+      out += '@' + (isPlainName(query.value) ? query.value : quotedInFull(query.value));
       break;
     case Kind::kExists:
       out += toString(query.field) + ":*";

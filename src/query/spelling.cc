@@ -1,14 +1,13 @@
 #include "query/spelling.h"
 
 #include <absl/strings/ascii.h>
-#include <arpa/inet.h>
 #include <unicode/uchar.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/text.h"
 #include "base/utf8.h"
+#include "query/bounds.h"
 #include "query/grammar.h"
 
 namespace lemon {
@@ -31,15 +30,9 @@ bool matches(std::string_view text) {
   return grammar::parse<grammar::seq<Rules..., grammar::eof>>(grammar::Input(text.data(), text.size(), ""));
 }
 
-QueryError refuse(std::string_view word, size_t offset, std::string_view advice,
-                  ErrorMaker kind = invalidArgument) {
+QueryError refuse(std::string_view word, size_t offset, std::string_view advice) {
   return {word.substr(offset),
-          fmt::format("{}. To match this text as it stands, quote it: {}", advice, quotedBriefly(word)),
-          kind};
-}
-
-QueryError notSupported(std::string_view word, std::string_view feature) {
-  return refuse(word, 0, fmt::format("{} are not supported yet", feature), unsupported);
+          fmt::format("{}. To match this text as it stands, quote it: {}", advice, quotedBriefly(word))};
 }
 
 // What to write in place of a character that looks like syntax, or like nothing. Empty for any other.
@@ -102,19 +95,6 @@ Verdict checkWord(std::string_view word, bool inName, bool mayBeOperator) {
   return std::nullopt;
 }
 
-bool isNetwork(std::string_view word) {
-  const size_t slash = word.find('/');
-  if (slash >= INET6_ADDRSTRLEN) return false;
-  const char* end = word.data() + word.size();
-  unsigned bits = 0;
-  const auto [stop, error] = std::from_chars(word.data() + slash + 1, end, bits);
-  if (error != std::errc() || stop != end) return false;
-  const std::string address(word.substr(0, slash));
-  in6_addr parsed{};
-  return (bits <= 32 && inet_pton(AF_INET, address.c_str(), &parsed) == 1) ||
-         (bits <= 128 && inet_pton(AF_INET6, address.c_str(), &parsed) == 1);
-}
-
 bool startsAsSignedNumber(std::string_view word) {
   using namespace grammar;
   return matches<one<'-', '+'>, opt<one<'.'>>, digit, star<any>>(word);
@@ -143,24 +123,26 @@ Verdict checkUnquotedName(std::string_view name) {
 
 Verdict checkUnquotedValue(std::string_view value, bool inGroup) {
   if (isIdentifier(value)) return std::nullopt;
-  if (isAmong(value[0], U"<>[{")) return notSupported(value, "ranges");
   if (Verdict verdict = checkWord(value, false, inGroup)) return verdict;
   if (value.starts_with("!=")) return refuse(value, 0, "write NOT before the term, as in NOT status:200");
   if (inGroup) {
     if (matches<grammar::SignedTerm>(value) && !startsAsSignedNumber(value)) return signError(value);
     if (const size_t comma = value.find(','); comma != kNowhere) return commaError(value, comma);
   }
-  if (const size_t star = value.find('*'); star != kNowhere) {
-    if (star + 1 == value.size()) return notSupported(value, "prefixes");
-    return refuse(value, star,
-                  "there are no wildcards within a value: write whole values, as in user:(admin OR root)");
+  if (const size_t star = value.find('*'); star < value.size() - 1) {
+    return refuse(
+        value, star,
+        "there are no wildcards within a value: write whole values or a prefix, as in user:(root OR admin*)");
   }
-  if (isNetwork(value)) return notSupported(value, "networks");
   return std::nullopt;
 }
 
-Verdict checkBareName(std::string_view name) {
-  if (name.starts_with('@')) return notSupported(name, "segments");
+Verdict checkUnquotedBound(std::string_view bound) {
+  if (Verdict verdict = checkWord(bound, false, true)) return verdict;
+  if (isAmong(bound[0], U"<>=")) return refuse(bound, 0, "a range is one of > >= < <= and [20 TO 30}");
+  if (const size_t star = bound.find('*'); star != kNowhere) {
+    return refuse(bound, star, "a bound takes no wildcard, but * alone leaves an end open, as in [20 TO *]");
+  }
   return std::nullopt;
 }
 
@@ -186,10 +168,8 @@ QueryError comparisonError(const FieldName& field, std::string_view comparison) 
   if (!isUnequal && !comparator.starts_with('=')) {
     return {
         comparison,
-        fmt::format(
-            "ranges, as in `{0}:{1}{2}`, are not supported yet. A name that holds {1} needs double quotes",
-            name, theirs, value),
-        unsupported};
+        fmt::format("a range needs a colon: write `{0}:{1}{2}`. A name that holds {1} needs double quotes",
+                    name, theirs, value)};
   }
   return {comparison,
           fmt::format("{0} is not an operator: write `{1}{2}:{3}`. A name that holds {0} needs double quotes",
@@ -202,11 +182,16 @@ bool isPlainName(std::string_view name) {
 }
 
 bool isPlainBareName(std::string_view name) {
-  return isPlainName(name) && !matches<grammar::Keyword>(name) && !checkBareName(name);
+  return isPlainName(name) && !matches<grammar::Keyword>(name) && !name.starts_with('@');
 }
 
 bool isPlainValue(std::string_view value) {
-  return matches<grammar::Word>(value) && !checkUnquotedValue(value, false) && isPrintable(value);
+  return matches<grammar::Word>(value) && !isAmong(value[0], U"<>[{") && !value.ends_with('*') &&
+         !checkUnquotedValue(value, false) && !parseNetwork(value) && isPrintable(value);
+}
+
+bool isPlainBound(std::string_view bound) {
+  return matches<grammar::UnquotedBound>(bound) && !checkUnquotedBound(bound) && isPrintable(bound);
 }
 
 }  // namespace lemon

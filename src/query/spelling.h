@@ -13,8 +13,7 @@ namespace lemon {
 std::optional<QueryError> checkUnquotedName(std::string_view name);
 // `inGroup` is for a value within `field:( )`, where operators may stand as well.
 std::optional<QueryError> checkUnquotedValue(std::string_view value, bool inGroup);
-// What else an unquoted name has to satisfy when no colon follows it.
-std::optional<QueryError> checkBareName(std::string_view name);
+std::optional<QueryError> checkUnquotedBound(std::string_view bound);
 
 // For `-City:SZ`, `+a` and `!a`.
 QueryError signError(std::string_view term);
@@ -25,5 +24,6 @@ QueryError comparisonError(const FieldName& field, std::string_view comparison);
 bool isPlainName(std::string_view name);
 bool isPlainBareName(std::string_view name);
 bool isPlainValue(std::string_view value);
+bool isPlainBound(std::string_view bound);
 
 }  // namespace lemon

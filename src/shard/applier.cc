@@ -135,6 +135,7 @@ absl::Status Applier::apply(LogPoint point, const wire::LogEntry& entry, absl::S
       outcome = checkSplit(entry.split());
       if (outcome.ok()) LEMON_RETURN_IF_ERROR(applySplit(entry.split(), batch));
       break;
+    case wire::LogEntry::kIndexRows:
     case wire::LogEntry::kNewEpoch:
     case wire::LogEntry::kMark:
       break;

@@ -99,12 +99,10 @@ ColumnFamily fromWire(const wire::TableSchema::Family& family) {
   return result;
 }
 
-wire::TableSchema toWire(const TableSchema& schema) {
-  wire::TableSchema message;
-  message.set_name(schema.name);
-  for (const ColumnFamily& family : schema.families) *message.add_families() = toWire(family);
-  for (const IndexRule& rule : schema.rules) {
-    wire::IndexRule& out = *message.add_rules();
+WireRules toWire(const std::vector<IndexRule>& rules) {
+  WireRules messages;
+  for (const IndexRule& rule : rules) {
+    wire::IndexRule& out = *messages.Add();
     out.set_family(rule.family);
     out.set_qualifier(rule.qualifier);
     out.set_is_prefix(rule.isPrefix);
@@ -112,7 +110,26 @@ wire::TableSchema toWire(const TableSchema& schema) {
     out.set_separator(rule.separator);
     out.set_fold_case(rule.foldCase);
     out.set_field(rule.field);
+    out.set_type(static_cast<wire::IndexRule::Type>(rule.type));
   }
+  return messages;
+}
+
+std::vector<IndexRule> fromWire(const WireRules& rules) {
+  std::vector<IndexRule> result;
+  for (const wire::IndexRule& rule : rules) {
+    result.push_back({rule.family(), rule.qualifier(), rule.is_prefix(),
+                      static_cast<Extractor>(rule.extractor()), rule.separator(), rule.fold_case(),
+                      rule.field(), static_cast<FieldType>(rule.type())});
+  }
+  return result;
+}
+
+wire::TableSchema toWire(const TableSchema& schema) {
+  wire::TableSchema message;
+  message.set_name(schema.name);
+  for (const ColumnFamily& family : schema.families) *message.add_families() = toWire(family);
+  *message.mutable_rules() = toWire(schema.rules);
   return message;
 }
 
@@ -120,11 +137,7 @@ TableSchema fromWire(const wire::TableSchema& schema) {
   TableSchema result;
   result.name = schema.name();
   for (const auto& family : schema.families()) result.families.push_back(fromWire(family));
-  for (const wire::IndexRule& rule : schema.rules()) {
-    result.rules.push_back({rule.family(), rule.qualifier(), rule.is_prefix(),
-                            static_cast<Extractor>(rule.extractor()), rule.separator(), rule.fold_case(),
-                            rule.field()});
-  }
+  result.rules = fromWire(schema.rules());
   return result;
 }
 

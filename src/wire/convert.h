@@ -31,6 +31,10 @@ Condition fromWire(const wire::RowUpdate::Condition& condition);
 wire::TableSchema::Family toWire(const ColumnFamily& family);
 ColumnFamily fromWire(const wire::TableSchema::Family& family);
 
+using WireRules = google::protobuf::RepeatedPtrField<wire::IndexRule>;
+WireRules toWire(const std::vector<IndexRule>& rules);
+std::vector<IndexRule> fromWire(const WireRules& rules);
+
 wire::TableSchema toWire(const TableSchema& schema);
 TableSchema fromWire(const wire::TableSchema& schema);
 
