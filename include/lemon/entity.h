@@ -31,6 +31,10 @@ class EntityEntry {
  public:
   // The row key.
   std::string getRow() const { return std::string(key_); }
+  std::string_view getRowView() const { return key_; }
+
+  // What it takes up in its reply.
+  size_t getByteSize() const { return key_.size() + packed_.size(); }
 
   // In order of family, then qualifier, then newest version first.
   std::vector<Column> getColumns() const;

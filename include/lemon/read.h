@@ -138,10 +138,16 @@ class Scanner {
  public:
   // Nothing at the end. After an error it may be called again.
   std::optional<EntityEntry> next();
+  // The rows that next() has fetched and not yet given or, if there are none, up to `maxRows` from one reply.
+  // The scanner keeps none of them. Empty only at the end.
+  std::vector<EntityEntry> nextPage(uint64_t maxRows);
 
  private:
   friend class LemonTable;
   Scanner(Connection connection, std::string table, Scan scan);
+
+  // Whether there are rows left in the page, after filling it if need be.
+  bool fill(uint64_t maxRows);
 
   Connection connection_;
   std::string table_;

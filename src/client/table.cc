@@ -177,16 +177,16 @@ Scanner::Scanner(Connection connection, std::string table, Scan scan)
   range_ = intersect(between, prefixRange(s.prefix_));
 }
 
-std::optional<EntityEntry> Scanner::next() {
+bool Scanner::fill(uint64_t maxRows) {
   while (position_ == page_.size()) {
-    if (remaining_.limit_ == 0) return std::nullopt;
+    if (remaining_.limit_ == 0) return false;
     wire::Request request;
     wire::ScanRequest& message = *request.mutable_scan();
     message.set_table(table_);
     *message.mutable_range() = toWire(range_);
     message.set_reversed(remaining_.isReversed_);
     *message.mutable_selection() = toWire(remaining_.getSelection());
-    message.set_limit(std::clamp<uint64_t>(remaining_.caching_, 1, remaining_.limit_));
+    message.set_limit(std::clamp<uint64_t>(maxRows, 1, remaining_.limit_));
     wire::Reply reply = Transport::of(connection_).call(request);
     page_.clear();
     position_ = 0;
@@ -194,7 +194,18 @@ std::optional<EntityEntry> Scanner::next() {
     (remaining_.isReversed_ ? range_.end : range_.start) = reply.rows().cursor();
     remaining_.limit_ = reply.rows().cursor().empty() ? 0 : remaining_.limit_ - page_.size();
   }
+  return true;
+}
+
+std::optional<EntityEntry> Scanner::next() {
+  if (!fill(remaining_.caching_)) return std::nullopt;
   return std::move(page_[position_++]);
+}
+
+std::vector<EntityEntry> Scanner::nextPage(uint64_t maxRows) {
+  fill(maxRows);
+  page_.erase(page_.begin(), page_.begin() + static_cast<ptrdiff_t>(std::exchange(position_, 0)));
+  return std::exchange(page_, {});
 }
 
 }  // namespace lemon

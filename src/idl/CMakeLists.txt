@@ -2,7 +2,7 @@ find_program(THRIFT_COMPILER thrift REQUIRED)
 pkg_check_modules(thrift REQUIRED IMPORTED_TARGET thrift)
 
 # Compiles proto/NAME.thrift into the library lemon_NAME_idl, whose header is <idl/SERVICE.h>.
-function(lemon_idl name service)
+function(lemon_generate_idl name service)
   set(folder ${LEMON_GENERATED}/idl)
   set(sources ${folder}/${name}_types.cpp ${folder}/${service}.cpp)
   file(MAKE_DIRECTORY ${folder})
@@ -19,4 +19,7 @@ function(lemon_idl name service)
   target_link_libraries(lemon_${name}_idl PUBLIC PkgConfig::thrift)
 endfunction()
 
-lemon_idl(hbase Hbase)
+lemon_generate_idl(hbase Hbase)
+
+lemon_library(idl families.cc)
+target_link_libraries(lemon_idl PUBLIC lemon_hbase_idl PRIVATE absl::strings)
