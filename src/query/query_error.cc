@@ -50,7 +50,7 @@ size_t terminalWidth(std::string_view text) {
 
 }  // namespace
 
-absl::Status toStatus(const QueryError& error, std::string_view text) {
+absl::Status toStatus(const QueryError& error, std::string_view text, std::string_view language) {
   std::string_view before = text.substr(0, error.place.data() - text.data());
   std::string_view after = text.substr(before.size());
   const auto line = std::ranges::count(before, '\n') + 1;
@@ -60,8 +60,8 @@ absl::Status toStatus(const QueryError& error, std::string_view text) {
 
   const std::string lead = tailOf(before, kBytesAroundCaret);
   const bool isSyntax = error.kind.code == invalidArgument.code;
-  return error.kind("{} at line {}, column {}: {}\n  {}{}\n  {}^",
-                    isSyntax ? "query syntax error" : "query refused", line, column, error.what(), lead,
+  return error.kind("{} {} at line {}, column {}: {}\n  {}{}\n  {}^", language,
+                    isSyntax ? "syntax error" : "refused", line, column, error.what(), lead,
                     headOf(after, kBytesAroundCaret), std::string(terminalWidth(lead), ' '));
 }
 

@@ -18,7 +18,7 @@ struct QueryError : std::runtime_error {
 };
 
 // The error with its line and column, and a short excerpt of the text above a caret.
-absl::Status toStatus(const QueryError& error, std::string_view text);
+absl::Status toStatus(const QueryError& error, std::string_view text, std::string_view language = "query");
 
 // A piece of a query as a message shows it: cut short if long, and safe on a terminal.
 std::string excerptOf(std::string_view piece);

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <lemon/schema.h>
+
+#include <vector>
+
+#include "filter/filter.h"
+
+namespace lemon {
+
+// The parts of `range` that a scan with this filter has to read: ascending, apart, and none empty. The other
+// rows would be dropped, and would not change what the filter does with later ones.
+std::vector<KeyRange> rangesToRead(const Filter& filter, const KeyRange& range, bool reversed);
+
+// The bytes that may pass, in the same form.
+std::vector<KeyRange> passingRanges(const Comparison& comparison);
+
+}  // namespace lemon
