@@ -11,4 +11,5 @@
 #include <lemon/query.h>
 #include <lemon/read.h>
 #include <lemon/schema.h>
+#include <lemon/segments.h>
 #include <lemon/table.h>

@@ -153,6 +153,7 @@ class Scanner {
   std::string table_;
   Scan remaining_;
   KeyRange range_;  // What is left of it.
+  std::string filterState_;
   std::vector<EntityEntry> page_;
   size_t position_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <lemon/mutation.h>
 #include <lemon/query.h>
 #include <lemon/read.h>
+#include <lemon/segments.h>
 
 #include <cstdint>
 #include <future>
@@ -14,6 +15,13 @@
 #include <vector>
 
 namespace lemon {
+
+// A column that LemonTable::tagByQuery() sets or, without a value, removes.
+struct Tag {
+  std::string family;
+  std::string qualifier;
+  std::optional<std::string> value;
+};
 
 // Reads, writes and queries one table. Cheap to make and to copy, and safe to share across threads.
 // When a write returns it is on disk, and every read and query that begins afterwards sees it.
@@ -52,6 +60,13 @@ class LemonTable {
   uint64_t count(const std::string& query) const;
   // The query as it was read, and its plan with the number of rows under each step, as lines of text.
   std::string explain(const LemonQuery& query) const;
+
+  Segments segments() const { return {connection_, name_}; }
+  // These change the matches some thousand at a time, and return their number. A row is changed only if it
+  // matches at that very moment, and one that matches throughout is not missed. See docs/segments.md.
+  uint64_t deleteByQuery(const std::string& query, bool allowUnknownFields = false) const;
+  uint64_t tagByQuery(const std::string& query, const std::vector<Tag>& tags,
+                      bool allowUnknownFields = false) const;
 
   // The same calls on the library's threads, in no order among themselves. The future holds the Error.
   std::future<void> putAsync(Put put) const;

@@ -185,6 +185,7 @@ bool Scanner::fill(uint64_t maxRows) {
     message.set_table(table_);
     *message.mutable_range() = toWire(range_);
     message.set_reversed(remaining_.isReversed_);
+    message.set_filter_state(filterState_);
     *message.mutable_selection() = toWire(remaining_.getSelection());
     message.set_limit(std::clamp<uint64_t>(maxRows, 1, remaining_.limit_));
     wire::Reply reply = Transport::of(connection_).call(request);
@@ -192,6 +193,7 @@ bool Scanner::fill(uint64_t maxRows) {
     position_ = 0;
     ClientCodec::unpack(*reply.mutable_rows(), page_);
     (remaining_.isReversed_ ? range_.end : range_.start) = reply.rows().cursor();
+    filterState_ = reply.rows().filter_state();
     remaining_.limit_ = reply.rows().cursor().empty() ? 0 : remaining_.limit_ - page_.size();
   }
   return true;

@@ -56,8 +56,8 @@ Deadline after(std::chrono::milliseconds time) {
 }
 
 bool worksThroughData(const wire::Request& request) {
-  return request.has_maintain() || request.has_split() || request.has_move() || request.has_balance() ||
-         request.has_set_replicas() || request.has_drain();
+  return request.has_segment() || request.has_maintain() || request.has_split() || request.has_move() ||
+         request.has_balance() || request.has_set_replicas() || request.has_drain();
 }
 
 // Whether the failure is what a change gives when it is made a second time.

@@ -86,6 +86,8 @@ absl::Status Coordinator::handle(wire::Request& request, wire::Reply& reply) {
     case wire::Request::kDrain:
       return administrator_.drain(request.drain());
     case wire::Request::kChangeRules:
+    case wire::Request::kSegment:
+    case wire::Request::kWriteByQuery:
     case wire::Request::KIND_NOT_SET:
       break;
   }

@@ -1,4 +1,4 @@
-lemon_library(index bitmap_index.cc evaluator.cc field_catalog.cc foreign_ids.cc id_set.cc kernels.cc keys.cc
+lemon_library(index bitmap_index.cc evaluator.cc field_catalog.cc foreign_ids.cc id_set.cc kernels.cc key_order.cc keys.cc
               memstore.cc planner.cc posting.cc posting_delta.cc search.cc terms.cc verify.cc)
 # Vector popcount is opt-in.
 target_compile_definitions(lemon_index PUBLIC HWY_WANT_AVX3_DL)
