@@ -5,5 +5,12 @@ target_link_libraries(lemon_events PUBLIC fmt::fmt)
 add_executable(generate_events events/main.cc)
 target_link_libraries(generate_events PRIVATE lemon_events CLI11::CLI11)
 
+add_library(lemon_profiles STATIC profiles/queries.cc profiles/rows.cc profiles/workload.cc)
+target_include_directories(lemon_profiles PUBLIC ${PROJECT_SOURCE_DIR}/bench)
+target_link_libraries(lemon_profiles PUBLIC fmt::fmt)
+
+add_executable(generate_profiles profiles/main.cc)
+target_link_libraries(generate_profiles PRIVATE lemon_profiles CLI11::CLI11)
+
 add_executable(send_updates send_updates.cc)
 target_link_libraries(send_updates PRIVATE lemon_client CLI11::CLI11 fmt::fmt simdjson::simdjson Threads::Threads)

@@ -2,10 +2,12 @@
 
 namespace lemon::events {
 
-MatchCounter::MatchCounter(std::vector<Conjunction> queries)
-    : queries_(std::move(queries)), counts_(queries_.size()) {
+MatchCounter::MatchCounter(std::vector<Conjunction> queries, size_t brokenDown)
+    : queries_(std::move(queries)), counts_(queries_.size()),
+      breakdowns_(std::min(brokenDown, queries_.size()), std::vector<uint64_t>(fields()[kBreakdownField].values.size())) {
   for (const Field& field : fields()) slots_.emplace_back(field.values.size());
   uint32_t slots = 1;
+  for (uint32_t& slot : slots_[kBreakdownField]) slot = slots++;
   for (const Conjunction& query : queries_) {
     for (const Group& group : query) {
       for (const uint32_t value : group.values) {
@@ -26,6 +28,11 @@ const std::vector<uint64_t>& MatchCounter::counts() {
   return counts_;
 }
 
+const std::vector<std::vector<uint64_t>>& MatchCounter::breakdowns() {
+  countBlock();
+  return breakdowns_;
+}
+
 void MatchCounter::countBlock() {
   const Block present = ~(~Block() << rowsInBlock_);
   for (size_t i = 0; i < queries_.size(); ++i) {
@@ -36,6 +43,10 @@ void MatchCounter::countBlock() {
       matches &= group.negated ? ~any : any;
     }
     counts_[i] += matches.count();
+    if (i >= breakdowns_.size() || matches.none()) continue;
+    for (size_t value = 0; value < breakdowns_[i].size(); ++value) {
+      breakdowns_[i][value] += (matches & rowsBySlot_[slots_[kBreakdownField][value]]).count();
+    }
   }
   std::ranges::fill(rowsBySlot_, Block());
   rowsInBlock_ = 0;

@@ -13,11 +13,14 @@ namespace lemon::events {
 // under test, so its counts are the answers that they are held to.
 class MatchCounter {
  public:
-  explicit MatchCounter(std::vector<Conjunction> queries);
+  // The first `brokenDown` queries are also counted by the value of kBreakdownField.
+  explicit MatchCounter(std::vector<Conjunction> queries, size_t brokenDown = 0);
 
   void add(const Row& row);
   // Of the rows added so far, in the order of the queries.
   const std::vector<uint64_t>& counts();
+  // By query, and then by value.
+  const std::vector<std::vector<uint64_t>>& breakdowns();
 
  private:
   using Block = std::bitset<2048>;
@@ -29,6 +32,7 @@ class MatchCounter {
   std::vector<Block> rowsBySlot_;
   size_t rowsInBlock_ = 0;
   std::vector<uint64_t> counts_;
+  std::vector<std::vector<uint64_t>> breakdowns_;
 };
 
 }  // namespace lemon::events

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <string_view>
 #include <unordered_set>
 
 namespace lemon::events {
@@ -15,9 +14,6 @@ constexpr std::array<uint32_t, 7> kSparseValues = {2, 5, 10, 20, 50, 200, 1'000}
 constexpr double kSparseFieldsInRow = 40;
 // Presence falls as 1 / (rank + this), which leaves even the commonest sparse field out of many rows.
 constexpr double kPresenceOffset = 15;
-
-constexpr size_t kKeyLength = 16;
-constexpr std::string_view kKeyLetters = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
 std::vector<Field> makeFields() {
   std::vector<Field> all;
@@ -44,8 +40,7 @@ std::string valueText(uint32_t value) { return 'v' + std::to_string(value); }
 
 Row makeRow(uint64_t seed, uint64_t index) {
   Random random(seed, Random::Purpose::kRow, index);
-  Row row{std::string(kKeyLength, ' ')};
-  for (char& letter : row.key) letter = kKeyLetters[random.below(kKeyLetters.size())];
+  Row row{random.key()};
   const std::vector<Field>& all = fields();
   for (uint32_t field = 0; field < all.size(); ++field) {
     if (random.fraction() < all[field].presence) row.cells.push_back({field, all[field].values.draw(random)});

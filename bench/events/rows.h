@@ -4,12 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "events/random.h"
+#include "seeded_random.h"
 
 namespace lemon::events {
 
 inline constexpr uint32_t kDenseFields = 20;  // These come first, and are in every row.
 inline constexpr uint32_t kSparseFields = 480;
+inline constexpr uint32_t kBreakdownField = 8;  // It is dense, and has 50 values.
 
 struct Field {
   std::string name;

@@ -76,13 +76,17 @@ TEST(Events, QueriesHaveTheStatedShapeAndMatches) {
 
 TEST(Events, CountsAreThoseOfTheQueryText) {
   const std::vector<Conjunction> queries = makeQueries(kSeed, 40);
-  MatchCounter counter(queries);
+  MatchCounter counter(queries, queries.size());
   std::vector<Row> rows;
   for (uint64_t index = 0; index < 5'000; ++index) counter.add(rows.emplace_back(makeRow(kSeed, index)));
   for (size_t i = 0; i < queries.size(); ++i) {
     const Query query = must(parseQuery(toText(queries[i])));
-    EXPECT_EQ(counter.counts()[i],
-              std::ranges::count_if(rows, [&](const Row& row) { return matches(query, row); }));
+    std::vector<uint64_t> byValue(50);
+    for (const Row& row : rows) {
+      if (matches(query, row)) ++byValue[std::ranges::find(row.cells, kBreakdownField, &Cell::field)->value];
+    }
+    EXPECT_EQ(counter.counts()[i], std::accumulate(byValue.begin(), byValue.end(), uint64_t{0}));
+    EXPECT_EQ(counter.breakdowns()[i], byValue);
   }
 }
 

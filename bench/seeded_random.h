@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
-namespace lemon::events {
+namespace lemon {
 
 // SplitMix64. Unlike the standard engines it costs nothing to seed, so each row has a stream of its own, and
 // unlike the standard distributions it gives the same numbers with every library.
@@ -30,6 +32,14 @@ class Random {
   uint64_t below(uint64_t bound) { return next() % bound; }
   // In [0, 1).
   double fraction() { return static_cast<double>(next() >> 11) * 0x1p-53; }
+
+  // 16 letters and digits.
+  std::string key() {
+    constexpr std::string_view kLetters = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+    std::string text(16, ' ');
+    for (char& letter : text) letter = kLetters[below(kLetters.size())];
+    return text;
+  }
 
   template <typename T>
   void shuffle(std::vector<T>& items) {
@@ -59,4 +69,4 @@ class Zipf {
   std::vector<double> cumulative_;
 };
 
-}  // namespace lemon::events
+}  // namespace lemon
