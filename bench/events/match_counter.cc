@@ -3,8 +3,10 @@
 namespace lemon::events {
 
 MatchCounter::MatchCounter(std::vector<Conjunction> queries, size_t brokenDown)
-    : queries_(std::move(queries)), counts_(queries_.size()),
-      breakdowns_(std::min(brokenDown, queries_.size()), std::vector<uint64_t>(fields()[kBreakdownField].values.size())) {
+    : queries_(std::move(queries)),
+      counts_(queries_.size()),
+      breakdowns_(std::min(brokenDown, queries_.size()),
+                  std::vector<uint64_t>(fields()[kBreakdownField].values.size())) {
   for (const Field& field : fields()) slots_.emplace_back(field.values.size());
   uint32_t slots = 1;
   for (uint32_t& slot : slots_[kBreakdownField]) slot = slots++;

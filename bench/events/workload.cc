@@ -12,8 +12,10 @@ namespace {
 
 std::string describeFields() {
   std::vector<std::string> tags;
-  for (const Field& field : fields()) tags.push_back(fmt::format(R"("{}":{})", field.name, field.values.size()));
-  return fmt::format(R"({{"tags":{{{}}},"types":{{}},"by":"{}"}})", fmt::join(tags, ","), fields()[kBreakdownField].name);
+  for (const Field& field : fields())
+    tags.push_back(fmt::format(R"("{}":{})", field.name, field.values.size()));
+  return fmt::format(R"({{"tags":{{{}}},"types":{{}},"by":"{}"}})", fmt::join(tags, ","),
+                     fields()[kBreakdownField].name);
 }
 
 std::string breakdownMember(const std::vector<uint64_t>& counts) {
@@ -62,7 +64,8 @@ void writeWorkload(const WorkloadOptions& options, const std::filesystem::path& 
     const std::string text = toText(queries[i]);
     texts.print("{}\n", text);
     answers.print("{{\"text\":\"{}\",\"groups\":{},\"count\":{},\"count_after_updates\":{}{}}}\n", text,
-                  toJson(queries[i]), counts[i], countsAfterUpdates[i], i < breakdowns.size() ? breakdownMember(breakdowns[i]) : "");
+                  toJson(queries[i]), counts[i], countsAfterUpdates[i],
+                  i < breakdowns.size() ? breakdownMember(breakdowns[i]) : "");
   }
   fmt::ostream description = create("fields.json");
   description.print("{}\n", describeFields());

@@ -81,7 +81,8 @@ std::string toText(const Audience& query) {
                                 fmt::join(group.values, " OR v")));
   }
   for (const auto& [measure, low, high] : query.ranges) {
-    parts.push_back(fmt::format("{}:[{} TO {}]", nameOf(measure), textOf(measure, low), textOf(measure, high)));
+    parts.push_back(
+        fmt::format("{}:[{} TO {}]", nameOf(measure), textOf(measure, low), textOf(measure, high)));
   }
   return fmt::to_string(fmt::join(parts, " AND "));
 }

@@ -15,9 +15,9 @@ constexpr double kSecondsInYear = 365 * 86'400;
 
 const std::vector<Tag>& tags() {
   static const std::vector<Tag> kAll = {
-      {"gender", Zipf(2)},   {"married", Zipf(2)},    {"plan", Zipf(3)},      {"device", Zipf(4)},
-      {"education", Zipf(6)}, {"channel", Zipf(10)},  {"language", Zipf(20)}, {"province", Zipf(34)},
-      {"job", Zipf(50)},     {"interest", Zipf(100)}, {"city", Zipf(300)},    {"brand", Zipf(1'000)}};
+      {"gender", Zipf(2)},    {"married", Zipf(2)},    {"plan", Zipf(3)},      {"device", Zipf(4)},
+      {"education", Zipf(6)}, {"channel", Zipf(10)},   {"language", Zipf(20)}, {"province", Zipf(34)},
+      {"job", Zipf(50)},      {"interest", Zipf(100)}, {"city", Zipf(300)},    {"brand", Zipf(1'000)}};
   return kAll;
 }
 
@@ -55,7 +55,8 @@ Row makeRow(uint64_t seed, uint64_t index) {
 std::string toJsonLine(const Row& row) {
   std::string line = fmt::format(R"({{"_key":"{}","id":"{}")", row.key, row.id);
   const auto end = std::back_inserter(line);
-  for (size_t tag = 0; tag < kTags; ++tag) fmt::format_to(end, R"(,"{}":"v{}")", tags()[tag].name, row.tags[tag]);
+  for (size_t tag = 0; tag < kTags; ++tag)
+    fmt::format_to(end, R"(,"{}":"v{}")", tags()[tag].name, row.tags[tag]);
   for (const Measure measure : kMeasures) {
     fmt::format_to(end, R"(,"{0}":{1}{2}{1})", nameOf(measure), measure == Measure::kSeen ? "\"" : "",
                    textOf(measure, row[measure]));

@@ -33,7 +33,8 @@ std::string describeFields() {
   std::vector<std::string> tagMembers;
   for (const Tag& tag : tags()) tagMembers.push_back(fmt::format(R"("{}":{})", tag.name, tag.values.size()));
   std::vector<std::string> types = {R"("id":"text")"};
-  for (const Measure measure : kMeasures) types.push_back(fmt::format(R"("{}":"{}")", nameOf(measure), typeOf(measure)));
+  for (const Measure measure : kMeasures)
+    types.push_back(fmt::format(R"("{}":"{}")", nameOf(measure), typeOf(measure)));
   return fmt::format(R"({{"tags":{{{}}},"types":{{{}}},"by":"{}"}})", fmt::join(tagMembers, ","),
                      fmt::join(types, ","), nameOf(kOrder));
 }

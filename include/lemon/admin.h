@@ -38,7 +38,10 @@ class Admin {
   bool tableExists(const std::string& table) const;
   std::vector<std::string> listTables() const;
   TableDescription describeTable(const std::string& table) const;
-  ServerStatus getStatus() const;
+  // These two ask no shard, so they are quicker.
+  TableSchema getSchema(const std::string& table) const;
+  bool isTableEnabled(const std::string& table) const;
+  ServerStatus getStatus(bool withShards = true) const;
 
   // Moves what is in memory into the table's files, and trims its logs. No write needs this to be safe.
   void flush(const std::string& table) const;

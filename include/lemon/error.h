@@ -7,7 +7,7 @@ namespace lemon {
 
 enum class ErrorCode {
   kInvalidArgument,  // A query that does not parse, an unknown field or family, a bad name.
-  kNotFound,         // No such table.
+  kNotFound,         // No such table or namespace.
   kAlreadyExists,
   kLimitExceeded,  // The message names the limit.
   kUnsupported,
@@ -15,6 +15,7 @@ enum class ErrorCode {
   kTimeout,      // A write may or may not have been stored.
   kDataLoss,     // Stored data is damaged.
   kInternal,
+  kTableDisabled,
 };
 
 class Error : public std::runtime_error {

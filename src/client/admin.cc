@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "client/transport.h"
+#include "model/table_name.h"
 #include "wire/convert.h"
 
 namespace lemon {
@@ -19,6 +20,7 @@ ServerStatus describe(const Connection& connection, const std::string* table, bo
   for (const wire::Description::Table& message : reply.description().tables()) {
     TableDescription& description = status.tables.emplace_back(fromWire(message.schema()));
     description.replicas = message.replicas();
+    description.isEnabled = !message.is_disabled();
     for (const wire::Description::Shard& shard : message.shards()) {
       const Regions regions = fromWire(shard.regions());
       ShardInfo& info =
@@ -52,6 +54,20 @@ wire::Reply maintain(const Connection& connection, const std::string& table,
   return Transport::of(connection).call(request);
 }
 
+bool alter(const Connection& connection, const std::string& table, wire::AlterTableRequest change) {
+  wire::Request request;
+  change.set_table(table);
+  change.set_token(randomNumber());
+  *request.mutable_alter_table() = std::move(change);
+  return Transport::of(connection).call(request).changed();
+}
+
+bool setEnabled(const Connection& connection, const std::string& table, bool isEnabled) {
+  wire::AlterTableRequest change;
+  change.set_set_enabled(isEnabled);
+  return alter(connection, table, std::move(change));
+}
+
 }  // namespace
 
 void Admin::createTable(const TableSchema& schema, const TableLayout& layout) const {
@@ -67,9 +83,30 @@ void Admin::createTable(const TableSchema& schema, const TableLayout& layout) co
 }
 
 void Admin::addFamily(const std::string& table, const ColumnFamily& family) const {
+  wire::AlterTableRequest change;
+  *change.mutable_add_family() = toWire(family);
+  alter(connection_, table, std::move(change));
+}
+
+void Admin::modifyFamily(const std::string& table, const ColumnFamily& family) const {
+  wire::AlterTableRequest change;
+  *change.mutable_modify_family() = toWire(family);
+  alter(connection_, table, std::move(change));
+}
+
+void Admin::dropFamily(const std::string& table, const std::string& family) const {
+  wire::AlterTableRequest change;
+  change.set_drop_family(family);
+  alter(connection_, table, std::move(change));
+}
+
+bool Admin::disableTable(const std::string& table) const { return setEnabled(connection_, table, false); }
+bool Admin::enableTable(const std::string& table) const { return setEnabled(connection_, table, true); }
+
+void Admin::truncateTable(const std::string& table) const {
   wire::Request request;
-  request.mutable_add_family()->set_table(table);
-  *request.mutable_add_family()->mutable_family() = toWire(family);
+  request.mutable_truncate()->set_table(table);
+  request.mutable_truncate()->set_token(randomNumber());
   Transport::of(connection_).call(request);
 }
 
@@ -79,8 +116,27 @@ void Admin::dropTable(const std::string& table) const {
   Transport::of(connection_).call(request);
 }
 
+void Admin::createNamespace(const std::string& name) const {
+  wire::Request request;
+  request.mutable_create_namespace()->set_name(name);
+  Transport::of(connection_).call(request);
+}
+
+void Admin::dropNamespace(const std::string& name) const {
+  wire::Request request;
+  request.mutable_drop_namespace()->set_name(name);
+  Transport::of(connection_).call(request);
+}
+
+std::vector<std::string> Admin::listNamespaces() const {
+  wire::Request request;
+  request.mutable_list_namespaces();
+  const wire::Reply reply = Transport::of(connection_).call(request);
+  return {reply.namespaces().names().begin(), reply.namespaces().names().end()};
+}
+
 bool Admin::tableExists(const std::string& table) const {
-  return std::ranges::binary_search(listTables(), table);
+  return std::ranges::binary_search(listTables(), canonicalTableName(table));
 }
 
 std::vector<std::string> Admin::listTables() const {
@@ -95,7 +151,15 @@ TableDescription Admin::describeTable(const std::string& table) const {
   return describe(connection_, &table, true).tables.at(0);
 }
 
-ServerStatus Admin::getStatus() const { return describe(connection_, nullptr, true); }
+TableSchema Admin::getSchema(const std::string& table) const {
+  return describe(connection_, &table, false).tables.at(0).schema;
+}
+
+bool Admin::isTableEnabled(const std::string& table) const {
+  return describe(connection_, &table, false).tables.at(0).isEnabled;
+}
+
+ServerStatus Admin::getStatus(bool withShards) const { return describe(connection_, nullptr, withShards); }
 
 void Admin::flush(const std::string& table) const {
   maintain(connection_, table, wire::MaintainRequest::FLUSH);

@@ -35,6 +35,8 @@ ErrorCode errorCodeOf(absl::StatusCode code) {
       return ErrorCode::kTimeout;
     case absl::StatusCode::kDataLoss:
       return ErrorCode::kDataLoss;
+    case absl::StatusCode::kFailedPrecondition:
+      return ErrorCode::kTableDisabled;
     default:
       return ErrorCode::kInternal;
   }
@@ -57,14 +59,15 @@ Deadline after(std::chrono::milliseconds time) {
 
 bool worksThroughData(const wire::Request& request) {
   return request.has_segment() || request.has_maintain() || request.has_split() || request.has_move() ||
-         request.has_balance() || request.has_set_replicas() || request.has_drain();
+         request.has_balance() || request.has_set_replicas() || request.has_drain() ||
+         request.has_alter_table();
 }
 
 // Whether the failure is what a change gives when it is made a second time.
 bool showsItWasDone(const wire::Request& request, const absl::Status& failure) {
-  return request.has_add_family()
-             ? absl::IsAlreadyExists(failure)
-             : (request.has_drop_table() || request.has_split()) && absl::IsNotFound(failure);
+  if (request.has_create_namespace()) return absl::IsAlreadyExists(failure);
+  return (request.has_drop_table() || request.has_split() || request.has_drop_namespace()) &&
+         absl::IsNotFound(failure);
 }
 
 }  // namespace

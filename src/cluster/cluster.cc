@@ -11,8 +11,7 @@ namespace {
 
 absl::StatusOr<wire::TableRecord> sameTable(const std::optional<std::string>& stored, const Table& table) {
   wire::TableRecord record;
-  if (stored && record.ParseFromString(*stored) && record.incarnation() == table.record.incarnation())
-    return record;
+  if (stored && record.ParseFromString(*stored) && record.origin() == table.record.origin()) return record;
   return notFound("there is no table {}", quotedBriefly(table.schema.name));
 }
 

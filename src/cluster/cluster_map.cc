@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/table_name.h"
 #include "wire/convert.h"
 
 namespace lemon {
 
 std::string tablePath(std::string_view name) { return fmt::format("tables/{}", name); }
+std::string namespacePath(std::string_view name) { return fmt::format("namespaces/{}", name); }
 std::string serverPath(ServerId server) { return fmt::format("servers/{}", server); }
 std::string livePath(ServerId server) { return fmt::format("live/{}", server); }
 
@@ -31,10 +33,11 @@ size_t Table::shardOf(std::string_view key) const {
 }
 
 absl::StatusOr<std::shared_ptr<const Table>> ClusterMap::findTable(const std::string& name) const {
-  const auto found = tables.find(name);
-  if (found == tables.end() || !found->second->record.is_ready()) {
+  const auto found = tables.find(canonicalTableName(name));
+  if (found == tables.end() || !found->second->isListed()) {
     return notFound("there is no table {}", quotedBriefly(name));
   }
+  if (!found->second->record.is_ready()) return aborted("table {} is being truncated", found->first);
   return found->second;
 }
 

@@ -18,6 +18,7 @@ namespace lemon {
 inline constexpr const char* kClusterPath = "cluster/info";
 inline constexpr const char* kMasterPath = "cluster/master";
 std::string tablePath(std::string_view name);
+std::string namespacePath(std::string_view name);
 std::string serverPath(ServerId server);
 std::string livePath(ServerId server);
 
@@ -35,6 +36,10 @@ struct Table {
 
   // The index of the shard that holds a key.
   size_t shardOf(std::string_view key) const;
+
+  // Its new shards are being made. Unlike a new table, it cannot be given up.
+  bool isBeingTruncated() const { return !record.is_ready() && record.incarnation() != record.origin(); }
+  bool isListed() const { return record.is_ready() || isBeingTruncated(); }
 
   Record stored;
   wire::TableRecord record;
@@ -55,7 +60,7 @@ struct ClusterMap {
     const wire::TableRecord::Shard* shard;
   };
 
-  // Only a table that is ready.
+  // Only a table that is ready. Aborted for one that is being truncated.
   absl::StatusOr<std::shared_ptr<const Table>> findTable(const std::string& name) const;
   bool isLive(ServerId server) const;
   std::string addressOf(ServerId server) const;
@@ -63,7 +68,7 @@ struct ClusterMap {
   absl::StatusOr<ServerId> findServer(const std::string& address) const;
 
   wire::ClusterRecord info;
-  std::map<std::string, std::shared_ptr<const Table>> tables;
+  std::map<std::string, std::shared_ptr<const Table>, std::less<>> tables;
   absl::flat_hash_map<ShardId, ShardEntry> shards;
   std::map<ServerId, Server> servers;
   ServerId master = 0;

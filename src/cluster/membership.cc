@@ -89,6 +89,9 @@ absl::StatusOr<Enrolment> enrolInCluster(MetadataStore* own, MetadataStore& shar
         return absl::OkStatus();
       }));
   if (folder.joined_cluster() == 0) {
+    LEMON_ASSIGN_OR_RETURN(const auto namespaces, own->list("namespaces"));
+    for (const auto& [name, stored] : namespaces)
+      LEMON_RETURN_IF_ERROR(put(shared, namespacePath(name), stored.value));
     if (tables.empty()) LEMON_RETURN_IF_ERROR(forgetShards());
     folder.set_joined_cluster(info.id());
     LEMON_RETURN_IF_ERROR(put(*own, kFolderPath, folder.SerializeAsString()));

@@ -4,22 +4,30 @@
 #include "coordinator/inspection.h"
 #include "coordinator/query_runner.h"
 #include "coordinator/row_reads.h"
+#include "master/namespaces.h"
 #include "model/selection.h"
+#include "model/table_name.h"
 #include "wire/convert.h"
 
 namespace lemon {
 namespace {
 
-// Runs `use` on a table. If that finds fault with the request, another coordinator may just have added a
-// family, so it runs once more on the newest schema.
+// Runs `use` on an enabled table. If that finds fault with the request, another coordinator may just have
+// added a family or enabled the table, so it runs once more on the newest schema.
 template <typename Use>
 std::invoke_result_t<Use, std::shared_ptr<const Table>> withTable(Cluster& cluster, const std::string& name,
                                                                   Use use) {
+  const auto useIfEnabled = [&](const std::shared_ptr<const Table>& table) -> decltype(use(table)) {
+    if (table->record.schema().is_disabled()) return tableIsDisabled(table->schema.name);
+    return use(table);
+  };
   LEMON_ASSIGN_OR_RETURN(const auto table, cluster.findTable(name));
-  auto result = use(table);
-  if (!absl::IsInvalidArgument(result.status()) || !cluster.refresh().ok()) return result;
+  auto result = useIfEnabled(table);
+  const bool mayBeStale =
+      absl::IsInvalidArgument(result.status()) || absl::IsFailedPrecondition(result.status());
+  if (!mayBeStale || !cluster.refresh().ok()) return result;
   LEMON_ASSIGN_OR_RETURN(const auto newest, cluster.map()->findTable(name));
-  return use(newest);
+  return useIfEnabled(newest);
 }
 
 }  // namespace
@@ -71,8 +79,19 @@ absl::Status Coordinator::handle(wire::Request& request, wire::Reply& reply) {
     }
     case wire::Request::kCreateTable:
       return administrator_.createTable(request.create_table());
-    case wire::Request::kAddFamily:
-      return administrator_.addFamily(request.add_family());
+    case wire::Request::kAlterTable: {
+      LEMON_ASSIGN_OR_RETURN(const bool changed, administrator_.alterTable(request.alter_table()));
+      reply.set_changed(changed);
+      return absl::OkStatus();
+    }
+    case wire::Request::kTruncate:
+      return administrator_.truncate(request.truncate());
+    case wire::Request::kCreateNamespace:
+      return createNamespace(cluster_.store(), request.create_namespace().name());
+    case wire::Request::kDropNamespace:
+      return dropNamespace(cluster_.store(), request.drop_namespace().name());
+    case wire::Request::kListNamespaces:
+      return listNamespaces(cluster_.store(), *reply.mutable_namespaces());
     case wire::Request::kDropTable:
       return administrator_.dropTable(request.drop_table().table());
     case wire::Request::kSplit:

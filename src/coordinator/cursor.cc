@@ -20,7 +20,7 @@ absl::StatusOr<Cursor> Cursor::decode(const Table& table, std::string_view bytes
   while (!reader.empty()) cursor.begun_.push_back({std::string(reader.sized()), reader.varint()});
   if (!reader.ok() || version != kVersion) return invalidArgument("the cursor is malformed");
   if (incarnation != table.record.incarnation()) {
-    return invalidArgument("table {} was dropped and created again since this query began",
+    return invalidArgument("table {} was truncated, or dropped and created again, since this query began",
                            table.schema.name);
   }
   // Another coordinator has made it, and knows of a split that this one does not know of yet.

@@ -90,10 +90,11 @@ absl::Status describe(const Router& router, const ClusterMap& map, const wire::D
   std::optional<Survey> survey;
   if (request.with_shards()) survey.emplace(router, map, only.get());
   for (const auto& [name, table] : map.tables) {
-    if (only != nullptr ? table != only : !table->record.is_ready()) continue;
+    if (only != nullptr ? table != only : !table->isListed()) continue;
     wire::Description::Table& described = *reply.add_tables();
     *described.mutable_schema() = table->record.schema().schema();
     described.set_replicas(table->record.replicas());
+    described.set_is_disabled(table->record.schema().is_disabled());
     if (!survey) continue;
     for (const Table::ShardPlace& shard : table->shards)
       describeShard(map, *survey, shard, *described.add_shards());

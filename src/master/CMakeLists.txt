@@ -1,2 +1,3 @@
-lemon_library(master administrator.cc master.cc placement.cc splits.cc survey.cc)
+lemon_library(master administrator.cc master.cc namespaces.cc placement.cc schema_changes.cc splits.cc survey.cc
+              table_lifecycle.cc)
 target_link_libraries(lemon_master PUBLIC lemon_replication PRIVATE spdlog::spdlog)

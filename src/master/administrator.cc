@@ -1,20 +1,13 @@
 #include "master/administrator.h"
 
-#include <spdlog/spdlog.h>
-
-#include "base/random.h"
 #include "base/text.h"
 #include "master/splits.h"
 #include "master/survey.h"
 #include "model/mutation.h"
-#include "model/schema.h"
 #include "wire/convert.h"
 
 namespace lemon {
 namespace {
-
-// After a change is made, how long to wait for the servers to show it.
-constexpr std::chrono::seconds kPatience(10);
 
 absl::Status checkEnoughServers(const wire::TableRecord& table, const ServerStates& servers) {
   const int wanted = wantedCopies(table, servers);
@@ -65,8 +58,7 @@ absl::Status Administrator::settle(absl::FunctionRef<bool(const ClusterMap::Shar
     std::optional<Survey> survey;
     for (const auto& [id, entry] : map.shards) {
       if (!isWatched(entry) || isSettled(entry.table->record, *entry.shard, servers)) continue;
-      if (std::ranges::none_of(entry.shard->placement().in_sync(),
-                               [&](ServerId server) { return map.isLive(server); })) {
+      if (isDown(map, *entry.shard)) {
         return unavailable("every server with shard {} in sync is down; the change goes on when one returns",
                            id);
       }
@@ -99,111 +91,6 @@ void Administrator::awaitService(const std::string* table, std::chrono::millisec
   pollUntil(patience, serves).IgnoreError();
 }
 
-absl::Status Administrator::createTable(const wire::CreateTableRequest& request) {
-  LEMON_ASSIGN_OR_RETURN(const TableSchema schema, completeSchema(fromWire(request.schema())));
-  LEMON_ASSIGN_OR_RETURN(
-      const std::vector<Regions> plan,
-      planShards(
-          {request.regions(), request.shards(), {request.split_keys().begin(), request.split_keys().end()}}));
-  wire::TableRecord record;
-  record.set_incarnation(request.token() != 0 ? request.token() : randomNumber());
-  record.set_replicas(request.replicas());
-  record.mutable_schema()->set_version(1);
-  *record.mutable_schema()->mutable_schema() = toWire(schema);
-
-  LEMON_RETURN_IF_ERROR(cluster_.refresh());
-  if (!cluster_.map()->tables.contains(schema.name)) {
-    for (const Regions& regions : plan) *record.add_shards()->mutable_regions() = toWire(regions);
-    ServerStates servers = serverStates(*cluster_.map());
-    LEMON_RETURN_IF_ERROR(placeShards(record, servers));
-    LEMON_RETURN_IF_ERROR(checkRecordSize(record, 0));
-    LEMON_ASSIGN_OR_RETURN(ShardId id, cluster_.allocateShardIds(plan.size()));
-    for (wire::TableRecord::Shard& shard : *record.mutable_shards()) shard.set_id(id++);
-    LEMON_RETURN_IF_ERROR(
-        updateRecord(cluster_.store(), tablePath(schema.name), [&](std::optional<std::string>& value) {
-          if (!value) value = record.SerializeAsString();
-          return absl::OkStatus();
-        }));
-    LEMON_RETURN_IF_ERROR(cluster_.refresh());
-  }
-  // Whoever's table it is, it can be used when this returns.
-  bool isOurs = false;
-  const absl::Status created = waitUntil([&](const ClusterMap& map) -> absl::StatusOr<bool> {
-    const auto found = map.tables.find(schema.name);
-    if (found == map.tables.end()) return aborted("its creation was given up");
-    isOurs = found->second->record.incarnation() == record.incarnation();
-    return found->second->record.is_ready() ? true : finishCreating(*found->second);
-  });
-  LEMON_RETURN_IF_ERROR(withContext(created, "cannot create table " + schema.name));
-  if (!isOurs) return alreadyExists("table {} exists already", schema.name);
-  awaitService(&schema.name, kPatience);
-  spdlog::info("created table {} with {} shard(s)", schema.name, plan.size());
-  return absl::OkStatus();
-}
-
-absl::StatusOr<bool> Administrator::finishCreating(const Table& table) {
-  const std::shared_ptr<const ClusterMap> map = cluster_.map();
-  const Survey survey(router_, *map, &table);
-  absl::Status failure;
-  bool isComplete = true;
-  for (const Table::ShardPlace& shard : table.shards) {
-    for (const ServerId server : shard.record->placement().replicas()) {
-      const wire::ShardReply::Copy* copy = survey.find(server, shard.id);
-      if (!map->isLive(server)) failure = aborted("server {} has stopped", map->addressOf(server));
-      if (copy != nullptr && copy->is_broken()) failure = unavailable("{}", copy->problem());
-      isComplete &= copy != nullptr && copy->has_data();
-    }
-  }
-  if (!failure.ok()) {
-    // Only if it still is not ready.
-    const bool isRemoved =
-        cluster_.store().write(tablePath(table.schema.name), table.stored, std::nullopt).ok();
-    LEMON_RETURN_IF_ERROR(cluster_.refresh());
-    if (isRemoved) return failure;
-    return false;
-  }
-  if (!isComplete) return false;
-  LEMON_RETURN_IF_ERROR(cluster_.updateTable(table, [](wire::TableRecord& record) {
-    record.set_is_ready(true);
-    return absl::OkStatus();
-  }));
-  return true;
-}
-
-absl::Status Administrator::addFamily(const wire::AddFamilyRequest& request) {
-  LEMON_ASSIGN_OR_RETURN(const auto table, freshTable(request.table()));
-  if (checkFamily(table->schema, request.family().name()).ok()) {
-    return alreadyExists("table {} has family {} already", request.table(),
-                         quotedBriefly(request.family().name()));
-  }
-  return cluster_.updateTable(*table, [&](wire::TableRecord& record) {
-    TableSchema schema = fromWire(record.schema().schema());
-    if (checkFamily(schema, request.family().name()).ok()) return absl::OkStatus();
-    schema.families.push_back(fromWire(request.family()));
-    LEMON_ASSIGN_OR_RETURN(schema, completeSchema(std::move(schema)));
-    record.mutable_schema()->set_version(record.schema().version() + 1);
-    *record.mutable_schema()->mutable_schema() = toWire(schema);
-    return absl::OkStatus();
-  });
-}
-
-absl::Status Administrator::dropTable(const std::string& name) {
-  LEMON_ASSIGN_OR_RETURN(const auto table, freshTable(name));
-  LEMON_RETURN_IF_ERROR(cluster_.removeTable(*table));
-  spdlog::info("dropped table {}", name);
-  // Until its servers have let go, a coordinator with an old map could still read it.
-  const auto isGone = [&] {
-    const std::shared_ptr<const ClusterMap> map = cluster_.map();
-    const Survey survey(router_, *map, table.get());
-    return isClosing_ || std::ranges::all_of(table->shards, [&](const Table::ShardPlace& shard) {
-             return std::ranges::none_of(shard.record->placement().replicas(), [&](ServerId server) {
-               return survey.find(server, shard.id) != nullptr;
-             });
-           });
-  };
-  return pollUntil(kPatience, isGone).status();
-}
-
 absl::Status Administrator::split(const wire::SplitRequest& request) {
   LEMON_ASSIGN_OR_RETURN(const auto table, freshTable(request.table()));
   const auto shard = std::ranges::find(table->shards, request.shard(), &Table::ShardPlace::id);
@@ -221,7 +108,7 @@ absl::Status Administrator::split(const wire::SplitRequest& request) {
   LEMON_RETURN_IF_ERROR(beginSplit(cluster_, *table, shard->id, key));
   LEMON_RETURN_IF_ERROR(
       settle([&](const ClusterMap::ShardEntry& entry) { return entry.shard->id() == shard->id; }));
-  awaitService(&request.table(), kPatience);
+  awaitService(&table->schema.name, kPatience);
   return absl::OkStatus();
 }
 
@@ -247,7 +134,8 @@ absl::Status Administrator::move(const wire::MoveRequest& request) {
   // By its keys, since it may split meanwhile.
   const auto isMoved = [&](const ClusterMap::ShardEntry& entry) {
     const std::string& start = entry.shard->regions(0).start();
-    return entry.table->schema.name == request.table() && start >= range.start && isBeforeEnd(start, range);
+    return entry.table->schema.name == table->schema.name && start >= range.start &&
+           isBeforeEnd(start, range);
   };
   LEMON_RETURN_IF_ERROR(settle(isMoved));
   const std::shared_ptr<const ClusterMap> after = cluster_.map();
@@ -261,7 +149,7 @@ absl::Status Administrator::move(const wire::MoveRequest& request) {
                          request.to(), id, map->addressOf(*source));
     }
   }
-  awaitService(&request.table(), kPatience);
+  awaitService(&table->schema.name, kPatience);
   return absl::OkStatus();
 }
 
@@ -292,7 +180,7 @@ absl::Status Administrator::setReplicas(const wire::SetReplicasRequest& request)
     return checkEnoughServers(record, serverStates(*cluster_.map()));
   }));
   return settle(
-      [&](const ClusterMap::ShardEntry& entry) { return entry.table->schema.name == request.table(); });
+      [&](const ClusterMap::ShardEntry& entry) { return entry.table->schema.name == table->schema.name; });
 }
 
 absl::Status Administrator::drain(const wire::DrainRequest& request) {

@@ -56,7 +56,7 @@ absl::Status splitIfLarge(Cluster& cluster, const Router& router, const SplitSiz
 absl::Status checkRecordSize(const wire::TableRecord& table, size_t moreBytes) {
   constexpr size_t kLimit = MetadataStore::kMaxRecordBytes / 10 * 9;
   if (table.ByteSizeLong() + moreBytes <= kLimit) return absl::OkStatus();
-  return limitExceeded("the table's rules and split keys are past the limit of {} bytes", kLimit);
+  return limitExceeded("the table's families, rules and split keys are past the limit of {} bytes", kLimit);
 }
 
 absl::StatusOr<wire::TableRecord::Shard*> findShard(wire::TableRecord& table, ShardId shard) {

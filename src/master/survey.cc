@@ -23,6 +23,11 @@ ServerStates serverStates(const ClusterMap& map, const std::set<ServerId>& deadT
   return states;
 }
 
+bool isDown(const ClusterMap& map, const wire::TableRecord::Shard& shard) {
+  return std::ranges::none_of(shard.placement().in_sync(),
+                              [&](ServerId server) { return map.isLive(server); });
+}
+
 Survey::Survey(const Router& router, const ClusterMap& map, const Table* table, bool withRegions)
     : map_(map) {
   std::map<ServerId, wire::ShardRequest> requests;

@@ -13,6 +13,9 @@ namespace lemon {
 // address another has taken.
 ServerStates serverStates(const ClusterMap& map, const std::set<ServerId>& deadTooLong = {});
 
+// Whether no server that has the shard in sync is running.
+bool isDown(const ClusterMap& map, const wire::TableRecord::Shard& shard);
+
 // What the live region servers say of their copies.
 class Survey {
  public:

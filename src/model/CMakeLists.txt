@@ -1,2 +1,3 @@
-lemon_library(model layout.cc mutation.cc packed_row.cc schema.cc selection.cc typed_value.cc unpacked_row.cc)
+lemon_library(model layout.cc mutation.cc packed_row.cc schema.cc selection.cc table_name.cc typed_value.cc
+              unpacked_row.cc)
 target_link_libraries(lemon_model PUBLIC lemon_base absl::btree absl::civil_time)

@@ -9,25 +9,11 @@
 
 #include "base/text.h"
 #include "model/limits.h"
+#include "model/table_name.h"
 #include "model/typed_value.h"
 
 namespace lemon {
 namespace {
-
-absl::Status checkTableName(std::string_view name) {
-  if (name.size() > kMaxTableNameBytes) {
-    return limitExceeded("table name {} is past the limit of {} bytes", quotedBriefly(name),
-                         kMaxTableNameBytes);
-  }
-  const auto mayLead = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_'; };
-  const auto mayFollow = [&](char letter) { return mayLead(letter) || letter == '-' || letter == '.'; };
-  if (name.empty() || !mayLead(name[0]) || !std::ranges::all_of(name, mayFollow)) {
-    return invalidArgument(
-        "{} is not a table name: use A-Z, a-z, 0-9 and _, and after the first also - and .",
-        quotedBriefly(name));
-  }
-  return absl::OkStatus();
-}
 
 absl::Status checkFamilyName(std::string_view name) {
   if (name.size() > kMaxFamilyNameBytes) {
@@ -87,6 +73,7 @@ auto narrowness(const IndexRule& rule) {
 }  // namespace
 
 absl::StatusOr<TableSchema> completeSchema(TableSchema schema) {
+  schema.name = canonicalTableName(schema.name);
   LEMON_RETURN_IF_ERROR(checkTableName(schema.name));
   if (schema.families.empty()) schema.families.emplace_back(std::string(kDefaultFamily));
   std::set<std::string_view> seen;

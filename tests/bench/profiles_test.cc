@@ -63,7 +63,8 @@ TEST(Profiles, TheStatedAnswersAreThoseOfAFullScan) {
     }
     std::string record;
     std::getline(records, record);
-    EXPECT_THAT(record, EndsWith(fmt::format(R"("count":{},"top":[{}]}})", amounts.size(), fmt::join(top, ","))));
+    EXPECT_THAT(record,
+                EndsWith(fmt::format(R"("count":{},"top":[{}]}})", amounts.size(), fmt::join(top, ","))));
   }
 }
 
