@@ -136,6 +136,7 @@ absl::Status Applier::apply(LogPoint point, const wire::LogEntry& entry, absl::S
       if (outcome.ok()) LEMON_RETURN_IF_ERROR(applySplit(entry.split(), batch));
       break;
     case wire::LogEntry::kIndexRows:
+    case wire::LogEntry::kSweptVersion:
     case wire::LogEntry::kNewEpoch:
     case wire::LogEntry::kMark:
       break;
