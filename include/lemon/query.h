@@ -3,6 +3,7 @@
 #include <lemon/entity.h>
 #include <lemon/read.h>
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -11,6 +12,15 @@
 #include <vector>
 
 namespace lemon {
+
+// One step of an order. Numbers come first and compare as numbers, then times, and then other values by their
+// bytes, also when descending. A row with a list takes the place of the value that comes first.
+struct SortField {
+  std::string field;  // As in a query, though it needs no quotes. "_key" is the row key.
+  bool descending = false;
+  bool missingFirst = false;
+  bool asBytes = false;  // Undeclared values compare by their bytes, whatever they look like.
+};
 
 // A question in the query language, and how to answer it. Immutable.
 class LemonQuery {
@@ -25,6 +35,12 @@ class LemonQuery {
 
   std::string text_;
   ColumnSelection selection_;
+  std::vector<SortField> order_;
+  std::optional<KeyRange> range_;
+  std::optional<uint64_t> sampleRows_;
+  std::optional<uint64_t> seed_;
+  std::string cursor_;
+  std::chrono::milliseconds timeout_{0};
   uint64_t offset_ = 0;
   uint64_t caching_ = 100;
   uint64_t limit_ = UINT64_MAX;
@@ -52,6 +68,27 @@ class LemonQuery::Builder : public SelectsColumns<Builder> {
   Builder& setWithCount(bool on = true) { return set(query_.withCount_, on); }
   // Asks one shard, chosen at random. The rows and the count are that shard's alone.
   Builder& setSampling(bool on = true) { return set(query_.sampling_, on); }
+  // Orders the rows. Later calls order the ties of earlier ones, and the row key, ascending, the rest.
+  Builder& addOrderBy(SortField field) {
+    query_.order_.push_back(std::move(field));
+    return *this;
+  }
+  Builder& addOrderBy(std::string field, bool descending = false) {
+    return addOrderBy(SortField{std::move(field), descending});
+  }
+  // So many of the matches, each as likely as any other, in random order. While no shard splits, a seed
+  // chooses the same rows again. The count is that of all matches.
+  Builder& setSample(uint64_t rows, std::optional<uint64_t> seed = std::nullopt) {
+    query_.seed_ = seed;
+    return set(query_.sampleRows_, std::optional(rows));
+  }
+  // Only the matches with these keys, and in key order unless another is given. With the ranges of
+  // LemonTable::listRegions(), any number of readers share the matches among them.
+  Builder& setKeyRange(KeyRange range) { return set(query_.range_, std::optional(std::move(range))); }
+  // Goes on from ResultSet::getCursor() of the same query, order and sample. An empty one is the start.
+  Builder& setCursor(std::string cursor) { return set(query_.cursor_, std::move(cursor)); }
+  // The longest that the servers work on each call. By default the connection's timeout.
+  Builder& setTimeout(std::chrono::milliseconds timeout) { return set(query_.timeout_, timeout); }
   // A field that the table has neither seen nor declared matches nothing, in place of being an error.
   Builder& setAllowUnknownFields(bool on = true) { return set(query_.allowUnknownFields_, on); }
 
@@ -75,8 +112,9 @@ inline LemonQuery::Builder LemonQuery::builder() { return {}; }
 
 class QueryPager;
 
-// A query's matches, in a stable order that is not key order. Each call to the server sees the table as it
-// is then. It holds nothing on the server. Safe to share across threads; copies share one state.
+// A query's matches, in its order or else in a stable one that is not key order. Each call to the server sees
+// the table as it is then. It holds nothing on the server. Safe to share across threads; copies share one
+// state.
 class ResultSet {
  public:
   // The rows fetched so far, from position 0 on.
@@ -91,6 +129,11 @@ class ResultSet {
 
   // The exact number of matches, whatever the offset and limit. It asks the server once, if it has to.
   uint64_t getCount() const;
+
+  // The place after the rows that next() has fetched or, before its first call, after listRows(). So with a
+  // limit, it is the next page. It is URL-safe text, good on any connection and through restarts, failovers
+  // and splits. Empty if no row follows.
+  std::string getCursor() const;
 
   // Whether the rows and the count are one shard's alone.
   bool isSample() const;

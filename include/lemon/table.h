@@ -1,5 +1,6 @@
 #pragma once
 
+#include <lemon/breakdown.h>
 #include <lemon/connection.h>
 #include <lemon/entity.h>
 #include <lemon/mutation.h>
@@ -58,6 +59,12 @@ class LemonTable {
 
   ResultSet query(const LemonQuery& query) const;
   uint64_t count(const std::string& query) const;
+  BreakdownResult breakdown(const Breakdown& breakdown) const;
+  // The number of different values that the query's matches have in the field.
+  uint64_t countDistinct(const std::string& query, const std::string& field) const;
+  std::vector<FieldSummary> listFields(const FieldSearch& search = {}) const;
+  // The key ranges of the table's regions, in order, for LemonQuery::Builder::setKeyRange() or for scans.
+  std::vector<KeyRange> listRegions() const;
   // The query as it was read, and its plan with the number of rows under each step, as lines of text.
   std::string explain(const LemonQuery& query) const;
 
@@ -80,6 +87,7 @@ class LemonTable {
   std::future<std::vector<EntityEntry>> scanAsync(Scan scan) const;
   std::future<ResultSet> queryAsync(LemonQuery query) const;
   std::future<uint64_t> countAsync(std::string query) const;
+  std::future<BreakdownResult> breakdownAsync(Breakdown breakdown) const;
 
  private:
   Connection connection_;

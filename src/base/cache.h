@@ -15,10 +15,10 @@ namespace lemon {
 // A cache of values that change as a log is applied, with second-chance eviction. Each entry holds the
 // newest value and the log position from which it is right, so a reader of an older state misses.
 // Thread-safe. The callbacks run under a lock, and must not call the cache.
-template <typename Key, typename Value, typename Hash = absl::Hash<Key>>
+template <typename Key, typename Value, typename Hash = absl::Hash<Key>, size_t Stripes = 16>
 class Cache {
  public:
-  explicit Cache(size_t bytes) : stripeBytes_(bytes / kStripes) {}
+  explicit Cache(size_t bytes) : stripeBytes_(bytes / Stripes) {}
 
   // Calls use(value) if there is one that is right at `position`.
   template <typename Use>
@@ -64,7 +64,6 @@ class Cache {
   size_t largestValue() const { return std::min<size_t>(stripeBytes_ / 2, INT32_MAX); }
 
  private:
-  static constexpr size_t kStripes = 16;
   static constexpr uint64_t kNever = UINT64_MAX;
 
   struct Entry {
@@ -82,7 +81,7 @@ class Cache {
     size_t bytes = 0;
   };
 
-  Stripe& stripeOf(size_t hash) { return stripes_[(hash >> 48) % kStripes]; }
+  Stripe& stripeOf(size_t hash) { return stripes_[(hash >> 48) % Stripes]; }
 
   void evict(Stripe& stripe) const {
     while (stripe.bytes > stripeBytes_) {
@@ -98,7 +97,7 @@ class Cache {
   }
 
   const size_t stripeBytes_;
-  std::array<Stripe, kStripes> stripes_;
+  std::array<Stripe, Stripes> stripes_;
 };
 
 // A number that no other caller in this process gets, to keep one owner's cache keys from another's.

@@ -4,6 +4,8 @@
 #include <memory>
 #include <utility>
 
+#include "base/budget.h"
+
 namespace lemon {
 namespace {
 
@@ -13,6 +15,7 @@ class SharedLoop {
   SharedLoop(size_t count, absl::FunctionRef<absl::Status(size_t)> work) : count_(count), work_(work) {}
 
   void help() {
+    const Budget::Loan loan(budget_);
     std::unique_lock lock(mutex_);
     while (next_ < count_ && status_.ok()) {
       const size_t item = next_++;
@@ -35,6 +38,7 @@ class SharedLoop {
  private:
   const size_t count_;
   const absl::FunctionRef<absl::Status(size_t)> work_;
+  Budget* const budget_ = Budget::current();
   std::mutex mutex_;  // Guards the rest.
   std::condition_variable finished_;
   size_t next_ = 0;

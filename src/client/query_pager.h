@@ -24,18 +24,22 @@ class QueryPager {
   std::vector<EntityEntry> window(uint64_t offset, uint64_t count);
   std::optional<EntityEntry> next();
   uint64_t count();
+  std::string cursor();
   bool isSample() const { return query_.sampling_; }
 
  private:
   // A place in the result from which the server can go on.
   struct Place {
     uint64_t position = 0;
-    std::string cursor;  // Empty at the start and at the end.
+    std::string cursor;   // Empty at the start and at the end.
+    uint64_t offset = 0;  // The rows between the cursor and the position.
     bool atEnd = false;
   };
 
   // Appends up to `count` rows that lie `skip` rows after `place`, and moves `place` behind them.
   void fetch(Place& place, uint64_t skip, uint64_t count, std::vector<EntityEntry>& rows);
+  uint64_t fingerprint() const;
+  void resume(const std::string& token);
   wire::Rows call(const std::string& cursor, uint64_t offset, uint64_t limit, bool withCount);
 
   const Connection connection_;

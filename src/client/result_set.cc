@@ -1,3 +1,8 @@
+#include <absl/strings/escaping.h>
+
+#include "base/coding.h"
+#include "base/hash.h"
+#include "base/random.h"
 #include "client/codec.h"
 #include "client/query_pager.h"
 #include "client/transport.h"
@@ -13,11 +18,16 @@ uint64_t saturatingAdd(uint64_t a, uint64_t b) { return a + std::min(b, UINT64_M
 QueryPager::QueryPager(Connection connection, const std::string& table, const LemonQuery& query)
     : connection_(std::move(connection)), query_(query), limit_(query.countOnly_ ? 0 : query.limit_) {
   *request_.mutable_query() = requestFor(table, query);
+  if (query.sampleRows_ && !query.seed_)
+    request_.mutable_query()->mutable_uniform_sample()->set_seed(randomNumber());
+  headEnd_.offset = query.offset_;
+  if (!query.cursor_.empty()) resume(query.cursor_);
   if (limit_ == 0 || query.caching_ == 0) {
     call({}, 0, 0, query.countOnly_ || query.withCount_);
   } else {
     fetch(headEnd_, 0, query.caching_, head_);
-    if (headEnd_.atEnd && query.offset_ == 0 && !count_) count_ = head_.size();
+    const bool beginsWithFirstMatch = query.offset_ == 0 && query.cursor_.empty() && !query.sampleRows_;
+    if (headEnd_.atEnd && beginsWithFirstMatch && !count_) count_ = head_.size();
   }
 }
 
@@ -28,7 +38,68 @@ wire::QueryRequest QueryPager::requestFor(const std::string& table, const LemonQ
   *request.mutable_selection() = toWire(query.selection_);
   request.set_allow_unknown_fields(query.allowUnknownFields_);
   if (query.sampling_) request.mutable_sample();
+  for (const SortField& field : query.order_) {
+    wire::SortField& step = *request.add_order();
+    step.set_field(field.field);
+    step.set_descending(field.descending);
+    step.set_missing_first(field.missingFirst);
+    step.set_as_bytes(field.asBytes);
+  }
+  if (query.sampleRows_) {
+    request.mutable_uniform_sample()->set_rows(*query.sampleRows_);
+    request.mutable_uniform_sample()->set_seed(query.seed_.value_or(0));
+  }
+  if (query.range_) *request.mutable_range() = toWire(*query.range_);
+  request.set_timeout_ms(std::max<int64_t>(0, query.timeout_.count()));
   return request;
+}
+
+// Of all that decides the rows and their order. A sample's seed travels in the server's cursor.
+uint64_t QueryPager::fingerprint() const {
+  std::string question;
+  appendSized(question, request_.query().table());
+  appendSized(question, query_.text_);
+  for (const SortField& step : query_.order_) {
+    appendSized(question, step.field);
+    for (const bool flag : {step.descending, step.missingFirst, step.asBytes})
+      appendVarint(question, flag ? 1 : 0);
+  }
+  for (const bool flag : {query_.sampling_, query_.sampleRows_.has_value(), query_.range_.has_value()})
+    appendVarint(question, flag ? 1 : 0);
+  appendVarint(question, query_.sampleRows_.value_or(0));
+  appendSized(question, request_.query().range().start());
+  appendSized(question, request_.query().range().end());
+  return hashBytes(question);
+}
+
+// token = u64:hash sized:serverCursor varint:offset sized:sampledStart sized:sampledEnd
+std::string QueryPager::cursor() {
+  const std::lock_guard lock(mutex_);
+  const Place& place = streamEnd_ ? *streamEnd_ : headEnd_;
+  if (place.atEnd) return {};
+  std::string body;
+  appendSized(body, place.cursor);
+  appendVarint(body, place.offset);
+  appendSized(body, request_.query().sample().range().start());
+  appendSized(body, request_.query().sample().range().end());
+  std::string token;
+  appendFixed(token, hashBytes(body, fingerprint()));
+  return absl::WebSafeBase64Escape(token + body);
+}
+
+void QueryPager::resume(const std::string& token) {
+  std::string bytes;
+  const bool isText = absl::WebSafeBase64Unescape(token, &bytes);
+  ByteReader reader(bytes);
+  const auto hash = reader.fixed<uint64_t>();
+  if (!isText || hash != hashBytes(reader.rest(), fingerprint())) {
+    throwIfError(invalidArgument("the cursor is damaged, or is of another table, query, order or sample"));
+  }
+  headEnd_.cursor = reader.sized();
+  headEnd_.offset = saturatingAdd(headEnd_.offset, reader.varint());
+  if (!query_.sampling_) return;
+  *request_.mutable_query()->mutable_sample()->mutable_range() =
+      toWire(KeyRange{std::string(reader.sized()), std::string(reader.sized())});
 }
 
 wire::Rows QueryPager::call(const std::string& cursor, uint64_t offset, uint64_t limit, bool withCount) {
@@ -46,11 +117,11 @@ wire::Rows QueryPager::call(const std::string& cursor, uint64_t offset, uint64_t
 void QueryPager::fetch(Place& place, uint64_t skip, uint64_t count, std::vector<EntityEntry>& rows) {
   const uint64_t first = saturatingAdd(place.position, skip);
   for (count = std::min(count, limit_ - std::min(limit_, first)); count > 0 && !place.atEnd; skip = 0) {
-    const uint64_t offset = place.cursor.empty() ? saturatingAdd(query_.offset_, skip) : skip;
-    wire::Rows reply = call(place.cursor, offset, count, query_.withCount_ && !count_);
+    wire::Rows reply = call(place.cursor, saturatingAdd(place.offset, skip), count,
+                            query_.withCount_ && !count_ && place.cursor.empty());
     ClientCodec::unpack(reply, rows);
     count -= reply.row_count();
-    place = {place.position + skip + reply.row_count(), reply.cursor(), reply.cursor().empty()};
+    place = {place.position + skip + reply.row_count(), reply.cursor(), 0, reply.cursor().empty()};
   }
 }
 
@@ -102,6 +173,7 @@ std::vector<EntityEntry> ResultSet::listRows(uint64_t offset, uint64_t count) co
 }
 std::optional<EntityEntry> ResultSet::next() const { return pager_->next(); }
 uint64_t ResultSet::getCount() const { return pager_->count(); }
+std::string ResultSet::getCursor() const { return pager_->cursor(); }
 bool ResultSet::isSample() const { return pager_->isSample(); }
 
 }  // namespace lemon

@@ -165,6 +165,12 @@ std::future<uint64_t> LemonTable::countAsync(std::string query) const {
   return runAsync(*this, [query = std::move(query)](const LemonTable& table) { return table.count(query); });
 }
 
+std::future<BreakdownResult> LemonTable::breakdownAsync(Breakdown breakdown) const {
+  return runAsync(*this, [breakdown = std::move(breakdown)](const LemonTable& table) {
+    return table.breakdown(breakdown);
+  });
+}
+
 Scanner::Scanner(Connection connection, std::string table, Scan scan)
     : connection_(std::move(connection)), table_(std::move(table)), remaining_(std::move(scan)) {
   const auto bound = [](const std::string& key, bool isAfter) {

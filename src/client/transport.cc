@@ -63,6 +63,12 @@ bool worksThroughData(const wire::Request& request) {
          request.has_alter_table();
 }
 
+// A little longer than the server works on it, so that the error is the server's.
+std::chrono::milliseconds patienceWith(const wire::QueryRequest& query) {
+  constexpr uint64_t kGraceMillis = 250;
+  return std::chrono::milliseconds(std::min<uint64_t>(query.timeout_ms(), INT64_MAX / 2) + kGraceMillis);
+}
+
 // Whether the failure is what a change gives when it is made a second time.
 bool showsItWasDone(const wire::Request& request, const absl::Status& failure) {
   if (request.has_create_namespace()) return absl::IsAlreadyExists(failure);
@@ -118,9 +124,13 @@ wire::Reply Transport::call(wire::Request& request) {
   if (session == nullptr) session = std::make_unique<Session>();
   if (request.has_write()) session->retryIds.stamp(*request.mutable_write());
 
+  if (request.has_query() && request.query().timeout_ms() == 0)
+    request.mutable_query()->set_timeout_ms(std::max<int64_t>(1, options_.timeout.count()));
+
   absl::Status status;
   bool mayBeDone = false;
-  Attempts attempts(*this, !worksThroughData(request));
+  Attempts attempts = request.has_query() ? Attempts(*this, patienceWith(request.query()))
+                                          : Attempts(*this, !worksThroughData(request));
   do {
     if (local_ != nullptr) {
       wire::Request taken = request;
@@ -150,6 +160,9 @@ wire::Reply Transport::call(wire::Request& request) {
 
 Attempts::Attempts(const Transport& transport, bool hasLimit)
     : transport_(transport), deadline_(hasLimit ? after(transport.options().timeout) : Deadline::max()) {}
+
+Attempts::Attempts(const Transport& transport, std::chrono::milliseconds limit)
+    : transport_(transport), deadline_(after(limit)) {}
 
 Deadline Attempts::deadlineOfTry() const {
   const bool hasChoice = transport_.addresses().size() > 1 && deadline_ != Deadline::max();

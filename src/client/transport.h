@@ -39,6 +39,7 @@ class Attempts {
  public:
   // A call without a limit is one that works through a table's data.
   Attempts(const Transport& transport, bool hasLimit);
+  Attempts(const Transport& transport, std::chrono::milliseconds limit);
 
   Deadline deadline() const { return deadline_; }
   // For a try that begins now. Where there are other servers, one that hangs does not get all the time.

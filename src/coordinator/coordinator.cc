@@ -62,10 +62,12 @@ absl::Status Coordinator::handle(wire::Request& request, wire::Reply& reply) {
       return runScan(router_, *table, request.scan(), *reply.mutable_rows());
     }
     case wire::Request::kQuery: {
+      const Budget budget(request.query().timeout_ms(), memory_);
       LEMON_ASSIGN_OR_RETURN(const auto table, tableToRead(request.query()));
       return runQuery(router_, *table, request.query(), *reply.mutable_rows());
     }
     case wire::Request::kExplain: {
+      const Budget budget(request.explain().timeout_ms(), memory_);
       LEMON_ASSIGN_OR_RETURN(const auto table, tableToRead(request.explain()));
       return explainQuery(router_, *table, request.explain(), *reply.mutable_explanation());
     }

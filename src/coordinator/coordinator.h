@@ -2,6 +2,7 @@
 
 #include <lemon/api.pb.h>
 
+#include "base/budget.h"
 #include "coordinator/writes.h"
 #include "master/administrator.h"
 
@@ -11,10 +12,10 @@ namespace lemon {
 // state between requests. Aborted means that a shard is changing hands: send the request again. Thread-safe.
 class Coordinator {
  public:
-  Coordinator(Cluster& cluster, const Router& router, Administrator& administrator)
-      : cluster_(cluster), router_(router), administrator_(administrator) {}
+  Coordinator(Cluster& cluster, const Router& router, Administrator& administrator, QueryMemory& memory)
+      : cluster_(cluster), router_(router), administrator_(administrator), memory_(memory) {}
 
-  // It may take the request's contents.
+  // It may take the request's contents. A query stops when the thread's Budget says that its caller has left.
   absl::Status handle(wire::Request& request, wire::Reply& reply);
 
   // For a writer whose batches overlap.
@@ -28,6 +29,7 @@ class Coordinator {
   Cluster& cluster_;
   const Router& router_;
   Administrator& administrator_;
+  QueryMemory& memory_;
 };
 
 }  // namespace lemon

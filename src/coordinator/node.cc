@@ -49,7 +49,7 @@ absl::Status Node::join() {
   router_.emplace(regionServer_.get(), network_.get());
   presence_.emplace(*cluster_, enrolment.server);
   administrator_.emplace(*cluster_, *router_);
-  coordinator_.emplace(*cluster_, *router_, *administrator_);
+  coordinator_.emplace(*cluster_, *router_, *administrator_, resources_.queries);
   listeners.push_back(
       &master_.emplace(*cluster_, *presence_, *router_, *administrator_, options_.master).listener());
   cluster_->start(listeners);

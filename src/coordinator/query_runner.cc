@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "base/budget.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "coordinator/cursor.h"
@@ -27,10 +28,12 @@ struct Task {
 
 absl::StatusOr<Answers> askShards(const Router& router, const Table& table, const Question& question,
                                   std::span<const Task> tasks) {
+  LEMON_RETURN_IF_ERROR(Budget::check());
   std::vector<size_t> shards(tasks.size());
   std::ranges::transform(tasks, shards.begin(), &Task::shard);
   return fanOut(router, table, shards, [&](wire::ShardRequest& request, size_t n) {
     if (!request.has_query()) *request.mutable_query() = question;
+    request.mutable_query()->set_timeout_ms(Budget::millisLeft());
     Question::Part& part = *request.mutable_query()->add_parts();
     part.set_shard(table.shards[tasks[n].shard].id);
     part.set_first_id(tasks[n].firstId);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/budget.h"
 #include "index/evaluator.h"
 #include "index/kernels.h"
 #include "index/keys.h"
@@ -54,6 +55,7 @@ class Explainer {
 absl::StatusOr<uint64_t> countRows(const Plan& plan, const IndexView& view, ThreadPool& pool) {
   std::atomic<uint64_t> total = 0;
   const auto countSegment = [&](size_t segment) -> absl::Status {
+    LEMON_RETURN_IF_ERROR(Budget::check());
     LEMON_ASSIGN_OR_RETURN(const Step step, Step::bind(plan, view, segment));
     total += countMatches(step);
     return absl::OkStatus();
@@ -70,6 +72,7 @@ absl::StatusOr<std::vector<RowId>> findRows(const Plan& plan, const IndexView& v
   Words rest;
   for (Segment segment = segmentOf(first); first < view.nextId && ids.size() < limit;
        first = idAt(++segment, 0)) {
+    LEMON_RETURN_IF_ERROR(Budget::check());
     LEMON_ASSIGN_OR_RETURN(const Step step, Step::bind(plan, view, segment));
     evaluate(step, offsetOf(first) >> kBlockBits, [&](unsigned block, const Words& all, uint32_t count) {
       const RowId blockStart = idAt(segment, block << kBlockBits);

@@ -31,6 +31,7 @@ class RegionServer {
   ServerId id() const { return context_.server; }
   const ShardFolders& folders() const { return folders_; }
   ThreadPool& workers() { return context_.resources.workers; }
+  ShardResources& resources() { return context_.resources; }
   Cluster& cluster() { return context_.cluster; }
 
   // Hold a replica only for a request.

@@ -82,6 +82,7 @@ absl::Status serveScan(const RegionServer& server, const wire::ShardRequest::Sca
 
 absl::Status serveQuery(RegionServer& server, const wire::ShardRequest::Query& request,
                         wire::ShardReply& reply) {
+  const Budget budget(request.timeout_ms(), server.resources().queries);
   LEMON_ASSIGN_OR_RETURN(const Query query, parseQuery(request.query()));
   const ColumnSelection selection = fromWire(request.selection());
   std::vector<Reading> readings(request.parts_size());

@@ -5,6 +5,7 @@
 #include <deque>
 #include <variant>
 
+#include "base/budget.h"
 #include "rpc/count_batcher.h"
 #include "wire/convert.h"
 #include "wire/stream.h"
@@ -108,9 +109,9 @@ class Link {
   Ticker sender_;
 };
 
-// For each reply.
+// For each reply. A query has a deadline of its own.
 seconds patienceWith(const wire::ShardRequest& request) {
-  if (request.has_maintain()) return std::chrono::days(1);
+  if (request.has_maintain() || request.has_query()) return std::chrono::days(1);
   return request.has_report() ? seconds(3) : seconds(50);
 }
 
@@ -119,6 +120,7 @@ class RemoteCall : public ShardCall {
   RemoteCall(Link& link, const wire::ShardRequest& request, const std::atomic<bool>& isClosing)
       : link_(link),
         isCancelled_(request.has_maintain() || request.has_checkpoint() ? &isClosing : nullptr),
+        keepsBudget_(request.has_query()),
         patience_(patienceWith(request)),
         stream_(link_.takeIdleStream()) {
     if (stream_ == nullptr) {
@@ -132,6 +134,7 @@ class RemoteCall : public ShardCall {
     if (status_.ok() && !std::exchange(isReading_, false)) stream_->begin(nullptr, &reply_);
     if (status_.ok()) status_ = wait(patience_);
     if (!status_.ok()) {
+      if (keepsBudget_) LEMON_RETURN_IF_ERROR(Budget::check());
       link_.dropIdleStreams();
       return aborted("the region server at {} does not answer", link_.address());
     }
@@ -143,12 +146,14 @@ class RemoteCall : public ShardCall {
  private:
   absl::Status wait(seconds time) {
     return stream_->wait(after(time), [&] {
-      return link_.isWorthWaitingFor() && (isCancelled_ == nullptr || !*isCancelled_);
+      return link_.isWorthWaitingFor() && (isCancelled_ == nullptr || !*isCancelled_) &&
+             (!keepsBudget_ || Budget::check().ok());
     });
   }
 
   Link& link_;
   const std::atomic<bool>* isCancelled_;
+  const bool keepsBudget_;  // Giving up ends the stream, which stops the other server too.
   const seconds patience_;
   wire::ShardReply reply_;  // It outlives the stream.
   std::unique_ptr<CallStream> stream_;

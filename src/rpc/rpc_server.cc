@@ -8,6 +8,7 @@
 #include <lemon/cluster.grpc.pb.h>
 #include <spdlog/spdlog.h>
 
+#include "base/budget.h"
 #include "base/channel.h"
 #include "model/limits.h"
 #include "wire/convert.h"
@@ -62,24 +63,29 @@ void setOutcome(const absl::Status& status, Reply& reply) {
   *reply.mutable_failure() = toWire(status);
 }
 
+Budget whileConnected(const grpc::ServerContext& context) {
+  return Budget([&context] { return !context.IsCancelled(); });
+}
+
 class ClientService final : public wire::Lemon::Service {
  public:
   ClientService(Coordinator* coordinator, Gate& gate) : coordinator_(coordinator), gate_(gate) {}
 
-  grpc::Status Call(grpc::ServerContext* /*context*/, const wire::Request* request,
-                    wire::Reply* reply) override {
+  grpc::Status Call(grpc::ServerContext* context, const wire::Request* request, wire::Reply* reply) override {
     const Gate::Ticket ticket = gate_.enter();
     if (ticket == nullptr) return kStopping;
     wire::Request taken = *request;
+    const Budget budget = whileConnected(*context);
     setOutcome(coordinator_ != nullptr ? coordinator_->handle(taken, *reply) : wrongRole(), *reply);
     return grpc::Status::OK;
   }
 
-  grpc::Status Session(grpc::ServerContext* /*context*/,
+  grpc::Status Session(grpc::ServerContext* context,
                        grpc::ServerReaderWriter<wire::Reply, wire::Request>* stream) override {
     for (wire::Request request; stream->Read(&request); request.Clear()) {
       const Gate::Ticket ticket = gate_.enter();
       if (ticket == nullptr) return kStopping;
+      const Budget budget = whileConnected(*context);
       wire::Reply reply;
       setOutcome(coordinator_ != nullptr ? coordinator_->handle(request, reply) : wrongRole(), reply);
       if (!stream->Write(reply)) break;
@@ -132,9 +138,10 @@ class PeerService final : public wire::RegionServer::Service {
  public:
   explicit PeerService(RegionServer& server) : server_(server) {}
 
-  grpc::Status Session(grpc::ServerContext* /*context*/,
+  grpc::Status Session(grpc::ServerContext* context,
                        grpc::ServerReaderWriter<wire::ShardReply, wire::ShardRequest>* stream) override {
     for (wire::ShardRequest request; stream->Read(&request); request.Clear()) {
+      const Budget budget = whileConnected(*context);
       const std::unique_ptr<ShardCall> call = serve(server_, std::move(request));
       for (bool hasMore = true; hasMore;) {
         absl::StatusOr<wire::ShardReply> result = call->next();

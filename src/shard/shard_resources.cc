@@ -2,7 +2,7 @@
 
 namespace lemon {
 
-// The shares add up to less than all, which leaves room for requests and for the allocator's waste.
+// The shares are ceilings that are seldom all reached at once, so they add up to a little more than all.
 ShardResources::ShardResources(size_t memoryBytes, rocksdb::Env* fileSystem, WallClock wallClock)
     : writeBufferBytes(memoryBytes / 100 * 28),
       clock(std::move(wallClock)),
@@ -10,6 +10,8 @@ ShardResources::ShardResources(size_t memoryBytes, rocksdb::Env* fileSystem, Wal
       rows(memoryBytes / 100 * 28),
       postings(memoryBytes / 100 * 22),
       fields(memoryBytes / 100),
+      columns(memoryBytes / 100 * 8),
+      queries(memoryBytes / 100 * 10, memoryBytes / 100 * 14),
       workers(std::max(1U, std::thread::hardware_concurrency())) {}
 
 }  // namespace lemon

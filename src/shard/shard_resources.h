@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/budget.h"
 #include "base/clock.h"
 #include "base/thread_pool.h"
 #include "index/bitmap_index.h"
@@ -7,6 +8,11 @@
 #include "region/store.h"
 
 namespace lemon {
+
+// What the collectors derive from the index, by owner and name. Its values are few and large.
+struct CachedColumn;
+using ColumnCache = Cache<std::pair<uint64_t, std::string>, std::shared_ptr<const CachedColumn>,
+                          absl::Hash<std::pair<uint64_t, std::string>>, 1>;
 
 // What all shards of a process share, within one memory budget. It outlives them.
 struct ShardResources {
@@ -20,6 +26,8 @@ struct ShardResources {
   RowCache rows;
   PostingCache postings;
   FieldCache fields;
+  ColumnCache columns;
+  QueryMemory queries;
   ThreadPool workers;  // One a core, for large jobs to spread over.
 };
 
