@@ -51,7 +51,9 @@ absl::Status Coordinator::handle(wire::Request& request, wire::Reply& reply) {
     case wire::Request::kWrite: {
       WriteSequence single(router_, false);
       LEMON_ASSIGN_OR_RETURN(PendingWrite write, beginWrite(single, *request.mutable_write()));
-      return write.wait();
+      LEMON_RETURN_IF_ERROR(write.wait());
+      if (request.write().has_update()) reply.mutable_updated()->Swap(&write.result());
+      return absl::OkStatus();
     }
     case wire::Request::kGet: {
       LEMON_ASSIGN_OR_RETURN(const auto table, tableToRead(request.get()));

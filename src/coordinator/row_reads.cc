@@ -44,18 +44,24 @@ absl::Status runGet(const Router& router, const Table& table, const wire::GetReq
 absl::Status runScan(const Router& router, const Table& table, const wire::ScanRequest& request,
                      wire::Rows& reply) {
   const KeyRange range = fromWire(request.range());
-  const size_t first = table.shardOf(range.start);
-  for (size_t shard = first; shard < table.shards.size(); ++shard) {
+  size_t first = table.shardOf(range.start);
+  if (request.reversed()) {
+    first = range.end.empty() ? table.shards.size() - 1 : table.shardOf(range.end);
+    if (first > 0 && table.shards[first].range.start == range.end) --first;
+  }
+  // In reverse, the index wraps around below 0.
+  for (size_t shard = first; shard < table.shards.size(); request.reversed() ? --shard : ++shard) {
     const Table::ShardPlace& place = table.shards[shard];
-    if (!isBeforeEnd(place.range.start, range)) break;
+    if (!isBeforeEnd(place.range.start, range) || !isBeforeEnd(range.start, place.range)) break;
     if (shard != first && (reply.row_count() >= request.limit() || isFull(reply))) {
-      reply.set_cursor(place.range.start);
+      reply.set_cursor(request.reversed() ? place.range.end : place.range.start);
       break;
     }
     LEMON_ASSIGN_OR_RETURN(auto parts,
                            fanOut(router, table, {&shard, 1}, [&](wire::ShardRequest& message, size_t) {
                              wire::ShardRequest::Scan& scan = *message.mutable_scan();
                              scan.set_shard(place.id);
+                             scan.set_reversed(request.reversed());
                              *scan.mutable_range() = request.range();
                              *scan.mutable_selection() = request.selection();
                              scan.set_limit(request.limit() - reply.row_count());

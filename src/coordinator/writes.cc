@@ -1,6 +1,7 @@
 #include "coordinator/writes.h"
 
-#include "model/mutation.h"
+#include "model/row_update.h"
+#include "wire/convert.h"
 
 namespace lemon {
 namespace {
@@ -13,6 +14,12 @@ absl::StatusOr<std::vector<std::string>> checkAndCut(const Table& table, wire::W
     return invalidArgument("a retry ID names its writer with 1 to {} bytes", kLongestWriterId);
   }
   std::vector<std::string> batches(table.shards.size());
+  if (request.has_update()) {
+    const RowUpdate update = fromWire(request.update(), request.mutations());
+    LEMON_RETURN_IF_ERROR(update.check(table.schema));
+    batches[table.shardOf(update.key())] = request.mutations();
+    return batches;
+  }
   for (ByteReader reader(request.mutations()); !reader.empty();) {
     const PackedMutation mutation = PackedMutation::read(reader);
     if (!reader.ok()) return invalidArgument("the packed mutations are malformed");
@@ -27,7 +34,11 @@ absl::StatusOr<std::vector<std::string>> checkAndCut(const Table& table, wire::W
 
 absl::Status PendingWrite::wait() {
   absl::Status status;
-  for (const std::unique_ptr<ShardCall>& call : calls_) status.Update(call->next().status());
+  for (const std::unique_ptr<ShardCall>& call : calls_) {
+    absl::StatusOr<wire::ShardReply> reply = call->next();
+    status.Update(reply.status());
+    if (reply.ok() && reply->has_updated()) result_.Swap(reply->mutable_updated());
+  }
   return status;
 }
 
@@ -54,6 +65,8 @@ absl::StatusOr<PendingWrite> WriteSequence::begin(const Table& table, wire::Writ
   for (auto& [server, message] : requests) {
     message.set_to(server);
     message.mutable_write()->set_confirm_order(overlaps_);
+    message.mutable_write()->set_schema_version(table.record.schema().version());
+    if (request.has_update()) *message.mutable_write()->mutable_update() = request.update();
     if (request.has_retry_id()) *message.mutable_write()->mutable_retry_id() = request.retry_id();
     write.calls_.push_back(router_.call(std::move(message)));
   }

@@ -13,10 +13,13 @@ class PendingWrite {
  public:
   // OK once it is on the disks of every shard's in-sync copies, and visible.
   absl::Status wait();
+  // After that, for an update of a row.
+  wire::RowUpdateResult& result() { return result_; }
 
  private:
   friend class WriteSequence;
   std::vector<std::unique_ptr<ShardCall>> calls_;
+  wire::RowUpdateResult result_;
 };
 
 // Checks one writer's batches and cuts them by shard. For one thread at a time.

@@ -210,8 +210,10 @@ void forEachPostingKey(const RuleBook& rules, RowId id, std::string_view row,
   PostingKeyBuilder keys(segmentOf(id));
   visit(keys.liveRows());
   TermExtractor extractor;
+  std::optional<Cell> newest;
   for (CellReader reader(row); reader.next();) {
-    const Cell& cell = reader.cell();
+    if (newest && compareColumns(*newest, reader.cell()) == 0) continue;
+    const Cell& cell = newest.emplace(reader.cell());
     keys.setColumn(cell.family, cell.qualifier);
     for (const CellTerm& term : extractor.extract(rules.find(cell.family, cell.qualifier), cell.value)) {
       visit(keys.term(term.kind, term.value));

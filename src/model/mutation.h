@@ -2,8 +2,6 @@
 
 #include <lemon/schema.h>
 
-#include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +17,9 @@ struct PackedMutation {
   bool deletesRow = false;  // Before the cells apply.
   std::string_view cells;   // A packed row, which may hold deletes.
 
+  // The server's own mutation of nothing: it drops whatever the table does not keep.
+  bool tidies() const { return !deletesRow && cells.empty(); }
+
   static PackedMutation read(ByteReader& batch);
   void appendTo(std::string& batch) const;
 };
@@ -27,7 +28,7 @@ struct PackedMutation {
 // finish().
 class MutationBuilder {
  public:
-  // Of two cells for one column the later holds, unless its timestamp is older.
+  // A column's cells apply in the order in which they are added.
   void add(const Cell& cell) { cells_.push_back(cell); }
   bool empty() const { return cells_.empty(); }
   void clear() { cells_.clear(); }
@@ -36,7 +37,6 @@ class MutationBuilder {
   absl::Status finish(std::string_view key, bool deletesRow, std::string& batch);
 
  private:
-  void sortCells();
   absl::Status pack(std::string_view key, bool deletesRow, std::string& batch);
 
   std::vector<Cell> cells_;
@@ -46,34 +46,7 @@ class MutationBuilder {
 absl::Status checkKey(std::string_view key);
 absl::Status checkRequestSize(size_t bytes);
 
-// Checks an untrusted mutation's form, limits and families.
-absl::Status checkMutation(const PackedMutation& mutation, const TableSchema& schema);
-
-// A column whose value a mutation changed. No value means no cell.
-struct CellChange {
-  std::string_view family;
-  std::string_view qualifier;
-  std::optional<std::string_view> before;
-  std::optional<std::string_view> after;
-};
-
-// Applies checked mutations to rows: the data model's rules of overwriting and deleting.
-class RowEditor {
- public:
-  // Appends to `out` what `row` becomes, which is nothing if no cell is left. False if `row` is damaged.
-  bool apply(std::string_view row, const PackedMutation& mutation, int64_t now, std::string& out);
-  // Returns what cells in row order become. The result is valid until the next call.
-  std::span<const Cell> apply(std::span<const Cell> cells, const PackedMutation& mutation, int64_t now);
-
-  // What the last call changed, in row order. It points into that call's arguments.
-  const std::vector<CellChange>& changes() const { return changes_; }
-
- private:
-  template <typename Reader>
-  void merge(Reader& stored, const PackedMutation& mutation, int64_t now);
-
-  std::vector<Cell> cells_;
-  std::vector<CellChange> changes_;
-};
+// Checks an untrusted mutation's form, limits and families. Only an update's may increment or append.
+absl::Status checkMutation(const PackedMutation& mutation, const TableSchema& schema, bool isUpdate = false);
 
 }  // namespace lemon

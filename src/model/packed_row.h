@@ -12,6 +12,9 @@
 // A row's cells in one string, as stored and as sent. docs/storage-format.md has the layout.
 namespace lemon {
 
+// Later than every expiry time.
+inline constexpr int64_t kNever = INT64_MAX;
+
 // No user can name this family. Its cells mark keys: reads never return them, deletes of the row spare them,
 // and they alone do not make a row.
 inline constexpr std::string_view kMarkerFamily = ".";
@@ -33,6 +36,11 @@ struct Cell {
 // Whether the views are the very same, as those of neighbouring cells' families are.
 inline bool isSameView(std::string_view a, std::string_view b) {
   return a.data() == b.data() && a.size() == b.size();
+}
+
+// Neighbouring qualifiers mostly differ at their ends, and testing there first saves a call.
+inline bool isSameBytes(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && (a.empty() || (a.back() == b.back() && a == b));
 }
 
 // The order of a row's columns: by family, then qualifier. A family's deletes come before its columns. In a
@@ -100,6 +108,13 @@ struct KeyedRow {
     appendSized(list, key);
     appendSized(list, row);
   }
+};
+
+// A row as the store has it.
+struct StoredRow : KeyedRow {
+  bool isPlain = true;      // It has no marker, and one version of each column.
+  bool isPartial = false;   // It is wide, and only the pieces with the wanted columns were read.
+  int64_t expiry = kNever;  // No cell expires before.
 };
 
 }  // namespace lemon

@@ -9,31 +9,45 @@ bool UnpackedRow::unpack(std::string_view row) {
   return reader.ok();
 }
 
-void UnpackedRow::apply(const PackedMutation& mutation, int64_t now, RowEditor& editor) {
-  touched_.clear();
-  if (mutation.deletesRow) take(cells_.begin(), cells_.end());
-  for (CellReader edits(mutation.cells); edits.next();) {
-    const Cell& edit = edits.cell();
-    const auto isTouched = [&](const Cell& cell) {
-      return edit.kind == CellKind::kDeleteFamily ? cell.family == edit.family
-                                                  : compareColumns(cell, edit) == 0;
-    };
-    const auto first = cells_.lower_bound(edit);
-    auto end = first;
-    while (end != cells_.end() && isTouched(*end)) ++end;
-    take(first, end);
+std::pair<UnpackedRow::Cells::const_iterator, UnpackedRow::Cells::const_iterator> UnpackedRow::rangeOf(
+    Cell column) const {
+  if (column.isOfWholeFamily() && column.family.empty()) return {cells_.begin(), cells_.end()};
+  column.timestamp = kServerTime;
+  const auto first = cells_.lower_bound(column);
+  auto end = first;
+  while (end != cells_.end() && end->family == column.family &&
+         (column.isOfWholeFamily() || end->qualifier == column.qualifier)) {
+    ++end;
   }
-  const std::span<const Cell> results = editor.apply(touched_, mutation, now);
-  cells_.insert(results.begin(), results.end());
+  return {first, end};
 }
 
-void UnpackedRow::take(Cells::iterator first, Cells::iterator end) {
-  for (auto cell = first; cell != end; ++cell) touched_.push_back(*cell);
-  cells_.erase(first, end);
+void UnpackedRow::apply(const PackedMutation& mutation, RowEditor& editor) {
+  touched_.clear();
+  const auto take = [&](const Cell& column) {
+    const auto [first, end] = rangeOf(column);
+    for (auto cell = first; cell != end; ++cell) touched_.push_back(*cell);
+    cells_.erase(first, end);
+  };
+  if (mutation.deletesRow || mutation.tidies()) take({.kind = CellKind::kDeleteFamily});
+  for (CellReader edits(mutation.cells); edits.next();) take(edits.cell());
+  editor.apply(touched_, mutation);
+  cells_.insert(editor.cells().begin(), editor.cells().end());
 }
 
 void UnpackedRow::packTo(std::string& out) const {
   packRow(std::vector<Cell>(cells_.begin(), cells_.end()), out);
+}
+
+const Cell* UnpackedRow::newest(std::string_view family, std::string_view qualifier) const {
+  const Cell column = {family, qualifier};
+  const auto found = cells_.lower_bound(column);
+  return found != cells_.end() && compareColumns(*found, column) == 0 ? &*found : nullptr;
+}
+
+std::vector<Cell> UnpackedRow::cellsOf(std::string_view family) const {
+  const auto [first, end] = rangeOf({.family = family, .kind = CellKind::kDeleteFamily});
+  return {first, end};
 }
 
 }  // namespace lemon

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <lemon/read.h>
+
 #include <array>
 #include <atomic>
 #include <span>
@@ -10,19 +12,20 @@
 #include "base/thread_pool.h"
 #include "model/limits.h"
 #include "model/mutation.h"
-#include "region/region_observer.h"
+#include "region/row_head.h"
 #include "region/store.h"
 
 namespace lemon {
 
-// Rows with their keys, as a reply lists them, by owner and ID.
+// Plain rows with their keys, as a reply lists them, by owner and ID.
 using RowCache = Cache<std::pair<uint64_t, RowId>, std::string>;
 
 // What the entity regions count. The shard stores it with each write.
 struct RowCounters {
   RowId nextId = 0;
   uint64_t rows = 0;
-  uint64_t fullRows = 0;  // That have reached the limit of a row. After a split it may be too high.
+  uint64_t fullRows = 0;        // That have reached the limit of a row. After a split it may be too high.
+  int64_t nextExpiry = kNever;  // No later than the expiry queue's first entry. It is not stored.
 };
 
 struct WriteLimits {
@@ -33,6 +36,7 @@ struct WriteLimits {
 // The checked mutations of a log entry.
 struct LoggedWrite {
   std::string_view mutations;
+  const Retention& retention;
   int64_t now;
   uint64_t position;
 };
@@ -42,11 +46,10 @@ struct LoggedWrite {
 class EntityStore {
  public:
   // The visitors return whether to go on. What they are given is valid only during the call.
-  using RowVisitor = absl::FunctionRef<bool(RowId id, const KeyedRow& row)>;
+  using RowVisitor = absl::FunctionRef<bool(RowId id, const StoredRow& row)>;
+  using HeadVisitor =
+      absl::FunctionRef<bool(std::string_view key, const RowHead& head, std::string_view cells)>;
   using ListedRowVisitor = absl::FunctionRef<bool(std::string_view listedRow)>;
-
-  // A row's value in the store is this kind, the ID, and the packed row.
-  static constexpr uint8_t kWholeRow = 1;
 
   EntityStore(RowCache& cache, ThreadPool& pool, std::vector<RegionObserver*> observers, WriteLimits limits)
       : cache_(cache), pool_(pool), observers_(std::move(observers)), limits_(limits) {}
@@ -62,17 +65,27 @@ class EntityStore {
 
   const WriteLimits& limits() const { return limits_; }
 
-  // Visits every key, with an empty row where there is none.
+  // These three visit live rows with all that is stored of them: old versions, markers and expired cells. Of
+  // a wide row they may leave out the columns that `wanted` does not select. Visits every key, with an empty
+  // row where there is none.
   static absl::Status get(const StoreReader& reader, std::span<const std::string_view> keys,
-                          StoreReader::Caching caching, RowVisitor visit);
+                          StoreReader::Caching caching, RowVisitor visit,
+                          const ColumnSelection* wanted = nullptr);
   static absl::Status scan(const StoreReader& reader, const KeyRange& range, StoreReader::Caching caching,
-                           RowVisitor visit);
+                           RowVisitor visit, const ColumnSelection* wanted = nullptr,
+                           StoreReader::Direction direction = StoreReader::Direction::kForward);
   // Visits the rows of ascending IDs, past the cache, with an empty key and row for a deleted one.
-  static absl::Status getByIds(const StoreReader& reader, std::span<const RowId> ids, RowVisitor visit);
+  static absl::Status getByIds(const StoreReader& reader, std::span<const RowId> ids, RowVisitor visit,
+                               const ColumnSelection* wanted = nullptr);
 
-  // Visits the rows of ascending IDs, all live in `reader`, which is a snapshot at `position`.
+  // Visits every key with what Space::kRows has, which is an empty head where that is nothing.
+  static absl::Status getHeads(const StoreReader& reader, std::span<const std::string_view> keys,
+                               StoreReader::Caching caching, HeadVisitor visit);
+
+  // Visits the newest versions in the rows of ascending IDs, all live in `reader`, which is a snapshot at
+  // `position`.
   absl::Status fetch(const StoreReader& reader, uint64_t position, std::span<const RowId> ids,
-                     ListedRowVisitor visit) const;
+                     ListedRowVisitor visit, const ColumnSelection* wanted = nullptr) const;
 
  private:
   class Slice;

@@ -86,10 +86,7 @@ absl::StatusOr<std::vector<std::string>> sampleKeys(const StoreReader& reader, R
 
 absl::Status removeKeysOutside(Store& store, const KeyRange& range,
                                absl::FunctionRef<void(RowId)> onRemoved) {
-  constexpr size_t kBatchBytes = 1 << 20;
-  Batch batch(store);
-  absl::Status status;
-  const auto narrowRun = [&](std::string_view key, std::string_view stored) {
+  const auto narrowRun = [&](std::string_view key, std::string_view stored, Batch& batch) {
     const RowId firstId = ByteReader(key.substr(kRunPrefix.size())).fixed<uint64_t>() * kKeysPerRun;
     Run run = decodeRun(stored);
     bool isChanged = false;
@@ -100,13 +97,8 @@ absl::Status removeKeysOutside(Store& store, const KeyRange& range,
       isChanged = true;
     }
     if (isChanged) writeRun(key, run, batch);
-    if (batch.memtableBytes() >= kBatchBytes) status = store.write(batch);
-    return status.ok();
   };
-  LEMON_RETURN_IF_ERROR(
-      store.latest().scan(Space::kState, prefixRange(kRunPrefix), StoreReader::Caching::kBypass, narrowRun));
-  LEMON_RETURN_IF_ERROR(status);
-  return store.write(batch);
+  return store.rewrite(Space::kState, prefixRange(kRunPrefix), narrowRun);
 }
 
 absl::Status KeyRunWriter::writeTo(Batch& batch, const StoreReader& reader) const {

@@ -38,6 +38,7 @@ void PendingWrite::groupByRow() {
   std::vector<uint32_t> following(rows_.size(), end());
   for (uint32_t i = end(); i-- > 0;) {
     rowOf(i).key = mutations_[i].key;
+    rowOf(i).firstMutation = i;
     nextOfRow_[i] = std::exchange(following[rowOfMutation_[i]], i);
   }
 }
@@ -53,11 +54,11 @@ absl::Status PendingWrite::checkRowSizes(const StoreReader& reader, size_t limit
   std::vector<uint32_t> all(rows_.size());
   std::iota(all.begin(), all.end(), 0);
   std::vector<bool> isFull;
-  LEMON_RETURN_IF_ERROR(EntityStore::get(reader, keysOf(all), StoreReader::Caching::kBypass,
-                                         [&](RowId, const KeyedRow& stored) {
-                                           isFull.push_back(stored.row.size() >= limit);
-                                           return true;
-                                         }));
+  LEMON_RETURN_IF_ERROR(EntityStore::getHeads(reader, keysOf(all), StoreReader::Caching::kBypass,
+                                              [&](std::string_view, const RowHead& head, std::string_view) {
+                                                isFull.push_back(head.bytes >= limit);
+                                                return true;
+                                              }));
   for (uint32_t i = 0; i < end(); ++i) {
     if (!isFull[rowOfMutation_[i]]) continue;
     for (CellReader edits(mutations_[i].cells); edits.next();) {
@@ -95,36 +96,36 @@ absl::Status PendingWrite::loadSlice(const StoreReader& reader, ThreadPool& pool
     if (task > 0 && loadedBytes >= bytes) return absl::OkStatus();
     size_t next = task * rowsPerTask;
     const auto some = std::span(keys).subspan(next, std::min(rowsPerTask, keys.size() - next));
-    return EntityStore::get(reader, some, StoreReader::Caching::kFill, [&](RowId id, const KeyedRow& stored) {
+    absl::Status status;
+    const auto load = [&](std::string_view, const RowHead& head, std::string_view cells) {
       PendingRow& pending = rows_[slice_[next++]];
-      pending.id = id;
-      pending.row = stored.row;
+      pending.load(head, cells);
+      if (head.isWide) status = loadPieces(reader, pending);
       pending.isLoaded = true;
-      pending.wasStored = !stored.row.empty();
-      return stored.row.empty() || (loadedBytes += stored.row.size()) < bytes;
-    });
+      return status.ok() && (pending.cells.empty() || (loadedBytes += pending.cells.size()) < bytes);
+    };
+    LEMON_RETURN_IF_ERROR(EntityStore::getHeads(reader, some, StoreReader::Caching::kFill, load));
+    return status;
   });
 }
 
-void PendingWrite::finishSlice(Batch& batch) {
+absl::Status PendingWrite::loadPieces(const StoreReader& reader, PendingRow& row) const {
+  WantedColumns wanted;
+  for (uint32_t i = row.firstMutation; i != end(); i = nextOfRow(i)) wanted.add(mutations_[i]);
+  return row.loadPieces(reader, wanted);
+}
+
+void PendingWrite::finishSlice(absl::FunctionRef<void(PendingRow&)> store) {
   if (!std::ranges::is_sorted(slice_)) std::ranges::sort(slice_);
   rowsLastEdited_ = 0;
-  std::string value;
   for (const uint32_t row : slice_) {
-    const PendingRow& pending = rows_[row];
-    if (!pending.isEdited) continue;
+    if (!rows_[row].isEdited) continue;
     ++rowsLastEdited_;
-    if (!pending.row.empty()) {
-      value.assign(1, EntityStore::kWholeRow);
-      appendVarint(value, pending.id);
-      batch.put(Space::kRows, pending.key, value.append(pending.row));
-    } else if (pending.wasStored) {
-      batch.remove(Space::kRows, pending.key);
-    }
+    store(rows_[row]);
   }
   // Moving out frees a row's memory, which assigning an empty one would keep.
   if (firstUnapplied_ != end()) {
-    for (const uint32_t row : slice_) std::exchange(rows_[row], {.key = rows_[row].key});
+    for (const uint32_t row : slice_) std::exchange(rows_[row], {rows_[row].key, rows_[row].firstMutation});
   }
   slice_.clear();
 }

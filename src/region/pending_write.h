@@ -6,20 +6,9 @@
 #include <vector>
 
 #include "base/thread_pool.h"
-#include "region/region_observer.h"
+#include "region/pending_row.h"
 
 namespace lemon {
-
-// A row that a write touches.
-struct PendingRow {
-  std::string_view key;
-  RowId id = 0;
-  std::string row;  // Empty while there is none.
-  bool isInSlice = false;
-  bool isLoaded = false;
-  bool wasStored = false;
-  bool isEdited = false;
-};
 
 // A write's mutations, numbered from 0, with one slice at a time of the rows that they touch.
 class PendingWrite {
@@ -33,8 +22,8 @@ class PendingWrite {
 
   // Loads rows of about `bytes` in all. Every call but the first loads at least that of firstUnapplied().
   absl::Status loadSlice(const StoreReader& reader, ThreadPool& pool, size_t bytes);
-  // Adds the edited rows to `batch`, and lets go of all.
-  void finishSlice(Batch& batch);
+  // Calls `store` for the edited rows, in key order, and lets go of all.
+  void finishSlice(absl::FunctionRef<void(PendingRow&)> store);
 
   // The number that stands for no mutation.
   uint32_t end() const { return mutations_.size(); }
@@ -54,6 +43,7 @@ class PendingWrite {
     while (firstUnapplied_ < end() && isApplied(firstUnapplied_)) ++firstUnapplied_;
   }
   void groupByRow();
+  absl::Status loadPieces(const StoreReader& reader, PendingRow& row) const;
   std::vector<std::string_view> keysOf(std::span<const uint32_t> rows) const;
   // Returns how many of the rows one thread should read at once.
   size_t chooseSlice();

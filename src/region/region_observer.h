@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "model/mutation.h"
+#include "model/row_editor.h"
 #include "region/store.h"
 
 namespace lemon {
@@ -11,6 +11,7 @@ namespace lemon {
 // Numbers a shard's rows from 0, in the order of their creation. A deleted row's ID is never used again.
 using RowId = uint64_t;
 
+// A row's markers count among its cells only while it is live.
 struct RowChange {
   RowId id;
   bool isCreated;

@@ -89,16 +89,20 @@ absl::Status StoreReader::getEach(Space space, std::span<const std::string_view>
   return absl::OkStatus();
 }
 
-absl::Status StoreReader::scan(Space space, const KeyRange& range, Caching caching,
-                               EntryVisitor visit) const {
+absl::Status StoreReader::scan(Space space, const KeyRange& range, Caching caching, EntryVisitor visit,
+                               Direction direction) const {
   rocksdb::ReadOptions options = readOptions(snapshot_.get(), caching);
   const rocksdb::Slice end = range.end;
   if (!end.empty()) {
     if (range.start >= range.end) return absl::OkStatus();
     options.iterate_upper_bound = &end;
   }
+  const rocksdb::Slice start = range.start;
+  const bool isForward = direction == Direction::kForward;
+  if (!isForward) options.iterate_lower_bound = &start;
   const std::unique_ptr<rocksdb::Iterator> iterator(store_->db_->NewIterator(options, store_->handle(space)));
-  for (iterator->Seek(range.start); iterator->Valid(); iterator->Next()) {
+  for (isForward ? iterator->Seek(start) : iterator->SeekToLast(); iterator->Valid();
+       isForward ? iterator->Next() : iterator->Prev()) {
     if (!visit(iterator->key().ToStringView(), iterator->value().ToStringView())) break;
   }
   return fromRocks(iterator->status());
@@ -142,6 +146,21 @@ absl::Status Store::write(Batch& batch) {
   return fromRocks(status);
 }
 
+absl::Status Store::rewrite(Space space, const KeyRange& range,
+                            absl::FunctionRef<void(std::string_view, std::string_view, Batch&)> edit) {
+  constexpr size_t kBatchBytes = 1 << 20;
+  Batch batch(*this);
+  absl::Status status;
+  LEMON_RETURN_IF_ERROR(latest().scan(space, range, StoreReader::Caching::kBypass,
+                                      [&](std::string_view key, std::string_view value) {
+                                        edit(key, value, batch);
+                                        if (batch.memtableBytes() >= kBatchBytes) status = write(batch);
+                                        return status.ok();
+                                      }));
+  LEMON_RETURN_IF_ERROR(status);
+  return write(batch);
+}
+
 absl::Status Store::flush() {
   rocksdb::FlushOptions options;
   options.allow_write_stall = true;
@@ -154,7 +173,8 @@ absl::Status Store::compact(std::atomic<bool>& cancelled) {
   options.canceled = &cancelled;
   options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
   // The second pass drops the merge results that the first has left empty.
-  for (const Space space : {Space::kState, Space::kRows, Space::kCoprocessor, Space::kCoprocessor}) {
+  for (const Space space :
+       {Space::kState, Space::kRows, Space::kPieces, Space::kCoprocessor, Space::kCoprocessor}) {
     LEMON_RETURN_IF_ERROR(fromRocks(db_->CompactRange(options, handle(space), nullptr, nullptr)));
   }
   return absl::OkStatus();

@@ -46,9 +46,10 @@ class Merger {
 
 // A key space of a store: a RocksDB column family.
 enum class Space : uint8_t {
-  kState,  // Small records of the shard, and the keys of its rows by ID.
+  kState,  // Small records of the shard, and the keys of its rows by ID and by expiry.
   kRows,
   kCoprocessor,
+  kPieces,  // Of wide rows.
 };
 
 class Store;
@@ -82,13 +83,15 @@ class StoreReader {
   using ValueVisitor = absl::FunctionRef<bool(size_t index, std::optional<std::string_view> value)>;
   using EntryVisitor = absl::FunctionRef<bool(std::string_view key, std::string_view value)>;
   enum class Caching : bool { kBypass, kFill };
+  enum class Direction : bool { kForward, kReverse };
 
   absl::StatusOr<std::optional<std::string>> get(Space space, std::string_view key,
                                                  Caching caching = Caching::kFill) const;
   // Visits the keys in their order.
   absl::Status getEach(Space space, std::span<const std::string_view> keys, Caching caching,
                        ValueVisitor visit) const;
-  absl::Status scan(Space space, const KeyRange& range, Caching caching, EntryVisitor visit) const;
+  absl::Status scan(Space space, const KeyRange& range, Caching caching, EntryVisitor visit,
+                    Direction direction = Direction::kForward) const;
 
  private:
   friend class Store;
@@ -116,6 +119,10 @@ class Store {
 
   // Applies the batch and empties it.
   absl::Status write(Batch& batch);
+  // Shows each entry of the range to `edit`, and writes what that adds to its batch, a little at a time.
+  absl::Status rewrite(
+      Space space, const KeyRange& range,
+      absl::FunctionRef<void(std::string_view key, std::string_view value, Batch& batch)> edit);
   // Makes all earlier writes durable.
   absl::Status flush();
   // Merges all files. It gives up once `cancelled` is set.

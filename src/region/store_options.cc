@@ -5,6 +5,7 @@
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/merge_operator.h>
 #include <rocksdb/table.h>
+#include <rocksdb/utilities/table_properties_collectors.h>
 #include <spdlog/spdlog.h>
 
 #include <array>
@@ -90,6 +91,10 @@ rocksdb::ColumnFamilyOptions commonOptions(const StoreEnvironment& environment) 
   options.level_compaction_dynamic_level_bytes = true;
   options.level0_file_num_compaction_trigger = 8;
   options.max_bytes_for_level_base = 512 << 20;
+  // What was deleted or has expired in bulk gives its space back, though nothing is written afterwards.
+  constexpr size_t kWindow = 8192;
+  options.table_properties_collector_factories.push_back(
+      rocksdb::NewCompactOnDeletionCollectorFactory(kWindow, kWindow / 2));
   return options;
 }
 
@@ -115,10 +120,6 @@ rocksdb::DBOptions databaseOptions(rocksdb::Env* env) {
 std::vector<rocksdb::ColumnFamilyDescriptor> spaceOptions(const StoreEnvironment& environment,
                                                           std::shared_ptr<const Merger> merger) {
   rocksdb::ColumnFamilyOptions rows = commonOptions(environment);
-  // Most writes look for a key that the memtable lacks.
-  constexpr double kMemtableFilterBytes = 256 << 10;
-  rows.memtable_whole_key_filtering = true;
-  rows.memtable_prefix_bloom_size_ratio = kMemtableFilterBytes / static_cast<double>(rows.write_buffer_size);
   // Small blocks make one row cheap to read, and a dictionary makes them compress like large ones.
   rows.bottommost_compression = rocksdb::kZSTD;
   rows.bottommost_compression_opts.enabled = true;
@@ -126,6 +127,11 @@ std::vector<rocksdb::ColumnFamilyDescriptor> spaceOptions(const StoreEnvironment
   rows.bottommost_compression_opts.max_dict_bytes = 32 << 10;
   rows.bottommost_compression_opts.zstd_max_train_bytes = 1 << 20;
   rows.bottommost_compression_opts.max_dict_buffer_bytes = 4 << 20;
+  const rocksdb::ColumnFamilyOptions pieces = rows;
+  // Most writes look for a key that the memtable lacks.
+  constexpr double kMemtableFilterBytes = 256 << 10;
+  rows.memtable_whole_key_filtering = true;
+  rows.memtable_prefix_bloom_size_ratio = kMemtableFilterBytes / static_cast<double>(rows.write_buffer_size);
 
   static const DropEmptyValues kDropEmptyValues;
   rocksdb::ColumnFamilyOptions coprocessor = commonOptions(environment);
@@ -134,7 +140,8 @@ std::vector<rocksdb::ColumnFamilyDescriptor> spaceOptions(const StoreEnvironment
 
   return {{rocksdb::kDefaultColumnFamilyName, commonOptions(environment)},
           {"rows", rows},
-          {"coprocessor", coprocessor}};
+          {"coprocessor", coprocessor},
+          {"pieces", pieces}};
 }
 
 }  // namespace lemon

@@ -45,6 +45,7 @@ RegionServer::~RegionServer() {
   janitor_.stop();
   for (const std::shared_ptr<Replica>& replica : replicas()) replica->close();
   purger_.stop();
+  sweeper_.reset();
   rebuilder_.reset();
   while (!shards_.empty()) close(shards_.begin()->first);
 }
@@ -58,6 +59,7 @@ absl::Status RegionServer::start() {
   timekeeper_.start(milliseconds(100), [this] { keepTime(); });
   janitor_.start(milliseconds(1000), [this] { tidy(); });
   purger_.start(milliseconds(1000), [this] { purgeOne(); });
+  sweeper_.emplace([this] { return replicas(); });
   return absl::OkStatus();
 }
 
@@ -115,6 +117,7 @@ void RegionServer::host(const ClusterMap::ShardEntry& entry) {
     wire::ShardDescriptor descriptor;
     descriptor.set_id(id);
     *descriptor.mutable_schema() = entry.table->record.schema();
+    descriptor.set_swept_version(descriptor.schema().version());
     *descriptor.mutable_range() = toWire(rangeOf(fromWire(entry.shard->regions())));
     const absl::Status created = folders_.createIfMissing(id, [&](const std::string& path) {
       LEMON_RETURN_IF_ERROR(makeFolder(folders_.env(), path));

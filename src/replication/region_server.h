@@ -8,7 +8,7 @@
 #include <set>
 #include <string>
 
-#include "replication/replica.h"
+#include "replication/sweeper.h"
 
 namespace lemon {
 
@@ -85,6 +85,7 @@ class RegionServer {
   Ticker timekeeper_;  // It never waits for a disk or the metadata, so leases are renewed on time.
   Ticker janitor_;
   Ticker purger_;
+  std::optional<Sweeper> sweeper_;
 };
 
 }  // namespace lemon

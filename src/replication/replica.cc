@@ -15,8 +15,8 @@ std::optional<Peer::Contents> contentsOf(const absl::Status& opened, const Shard
   return Peer::Contents{PeerLog(log->epochStarts(), log->last().position), shard->view()->point().position};
 }
 
-std::future<absl::Status> readyFuture(const absl::Status& status) {
-  std::promise<absl::Status> promise;
+Replica::Outcome readyFuture(const absl::Status& status) {
+  std::promise<Applier::Outcome> promise;
   promise.set_value(status);
   return promise.get_future();
 }
@@ -121,12 +121,15 @@ absl::Status Replica::checkServes(const ShardView& view) const {
   return status;
 }
 
-std::shared_ptr<const std::string> Replica::stamped(wire::LogEntry& entry) const {
-  entry.set_timestamp(context_.resources.clock());
+std::shared_ptr<const std::string> Replica::stamped(wire::LogEntry& entry) {
+  const WallClock& clock = context_.resources.clock;
+  const bool addsVersions = entry.write().schema_version() != 0 && !entry.write().has_update() &&
+                            shard_ != nullptr && shard_->view()->identity()->retention.keepsOldVersions();
+  entry.set_timestamp(addsVersions ? versionClock_.stamp(entry.write().mutations(), clock) : clock());
   return std::make_shared<const std::string>(entry.SerializeAsString());
 }
 
-std::future<absl::Status> Replica::submit(wire::LogEntry entry) {
+Replica::Outcome Replica::submit(wire::LogEntry entry) {
   absl::Status status = openStatus_;
   if (status.ok()) status = shard_->failure();
   if (status.ok()) status = context_.flusher.waitForRoom();
@@ -148,13 +151,32 @@ absl::StatusOr<std::shared_ptr<const ShardView>> Replica::viewForRead() {
   return view;
 }
 
+absl::StatusOr<std::shared_ptr<const ShardView>> Replica::viewForQuery() {
+  constexpr int64_t kMostLagMillis = 1000;
+  LEMON_ASSIGN_OR_RETURN(std::shared_ptr<const ShardView> view, viewForRead());
+  if (view->nextExpiry() == kNever) return view;
+  const int64_t limit = view->now() - kMostLagMillis;
+  const auto isSwept = [&]() -> absl::StatusOr<bool> {
+    if (view->nextExpiry() <= limit) {
+      LEMON_ASSIGN_OR_RETURN(view, viewForRead());
+    }
+    return view->nextExpiry() > limit;
+  };
+  LEMON_ASSIGN_OR_RETURN(const bool isCurrent, pollUntil(std::chrono::seconds(5), isSwept));
+  if (!isCurrent) return aborted("shard {} is still dropping cells that have expired", id_);
+  return view;
+}
+
 wire::ShardReply::Copy Replica::report() {
   wire::ShardReply::Copy copy;
   copy.set_shard(id_);
   copy.set_has_data(shard_ != nullptr);
   absl::Status problem = openStatus_;
   if (shard_ != nullptr) {
-    copy.set_rows(shard_->view()->rowCount());
+    const std::shared_ptr<const ShardView> view = shard_->view();
+    copy.set_rows(view->rowCount());
+    copy.set_schema_version(view->identity()->schemaVersion);
+    copy.set_swept_version(view->identity()->sweptVersion);
     copy.set_disk_bytes(shard_->diskBytes() + log_->diskBytes());
     problem = shard_->failure();
   }
@@ -210,7 +232,7 @@ void Replica::apply(std::vector<LogRecord> records) {
   context_.writeThreads.post([this, self = shared_from_this(), records = std::move(records)] {
     // Backups and restarts have no writer to hold up. These entries are committed, so they apply regardless.
     context_.flusher.waitForRoom().IgnoreError();
-    std::vector<absl::Status> outcomes = shard_->apply(records);
+    std::vector<Applier::Outcome> outcomes = shard_->apply(records);
     context_.flusher.noteWrite(self);
 
     const std::lock_guard lock(mutex_);

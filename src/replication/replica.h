@@ -14,6 +14,7 @@
 #include "replication/peer.h"
 #include "replication/proposer.h"
 #include "replication/shard_folders.h"
+#include "replication/version_clock.h"
 #include "shard/flusher.h"
 #include "shard/shard.h"
 
@@ -38,9 +39,12 @@ struct ReplicaContext {
 // applied in groups, and the two overlap. Thread-safe.
 class Replica final : public Flushable, public std::enable_shared_from_this<Replica>, private PeerHost {
  public:
+  using Outcome = std::future<Applier::Outcome>;
+
   // Opens the shard's folder. If that fails the replica has no data, and waits for a checkpoint.
   Replica(ShardId id, const ReplicaContext& context);
 
+  ShardId id() const { return id_; }
   // Why it has no data, or OK.
   const absl::Status& openStatus() const { return openStatus_; }
   // Only if it has data.
@@ -51,10 +55,13 @@ class Replica final : public Flushable, public std::enable_shared_from_this<Repl
   void onAppend(ServerId from, wire::Append append);
   void onReply(ServerId from, const wire::AppendReply& reply);
 
-  // Entries apply in the order of these calls. It waits only if memory for writes is full.
-  std::future<absl::Status> submit(wire::LogEntry entry);
+  // Entries apply in the order of these calls. It waits only if memory for writes is full, or for the
+  // VersionClock.
+  Outcome submit(wire::LogEntry entry);
   // A view that holds every acknowledged write. Only a serving primary has one.
   absl::StatusOr<std::shared_ptr<const ShardView>> viewForRead();
+  // The same, once the index has lost all that expired a second ago.
+  absl::StatusOr<std::shared_ptr<const ShardView>> viewForQuery();
 
   wire::ShardReply::Copy report();
   // See Peer.
@@ -76,18 +83,18 @@ class Replica final : public Flushable, public std::enable_shared_from_this<Repl
  private:
   struct Waiting {
     uint64_t position;
-    std::promise<absl::Status> outcome;
+    std::promise<Applier::Outcome> outcome;
   };
 
   absl::Status open();
   absl::Status trimLog();
+  std::shared_ptr<const std::string> stamped(wire::LogEntry& entry);
 
   // The rest needs mutex_.
   absl::Status checkUsable() const;
   absl::Status checkServes(const ShardView& view) const;
   absl::Status finalIfAlone(const absl::Status& status) const;
   void followRecord(const wire::TableRecord& table, const wire::TableRecord::Shard& record);
-  std::shared_ptr<const std::string> stamped(wire::LogEntry& entry) const;
 
   Instant now() const override { return Instant::clock::now(); }
   bool isLive(ServerId server) const override { return context_.cluster.map()->isLive(server); }
@@ -105,6 +112,7 @@ class Replica final : public Flushable, public std::enable_shared_from_this<Repl
   std::unique_ptr<Shard> shard_;
   std::unique_ptr<Log> log_;
   const absl::Status openStatus_;
+  VersionClock versionClock_;
 
   std::mutex mutex_;  // Guards the rest.
   Peer peer_;

@@ -13,11 +13,12 @@ struct Reading {
   std::shared_ptr<const ShardView> view;
 };
 
-absl::StatusOr<Reading> beginReading(const RegionServer& server, ShardId shard,
-                                     wire::ShardReply::Part& part) {
+absl::StatusOr<Reading> beginReading(const RegionServer& server, ShardId shard, wire::ShardReply::Part& part,
+                                     bool usesIndex = false) {
   Reading reading;
   LEMON_ASSIGN_OR_RETURN(reading.replica, server.find(shard));
-  LEMON_ASSIGN_OR_RETURN(reading.view, reading.replica->viewForRead());
+  LEMON_ASSIGN_OR_RETURN(reading.view,
+                         usesIndex ? reading.replica->viewForQuery() : reading.replica->viewForRead());
   part.set_shard(shard);
   *part.mutable_range() = toWire(reading.view->identity()->range);
   return reading;
@@ -74,7 +75,8 @@ absl::Status serveScan(const RegionServer& server, const wire::ShardRequest::Sca
   RowList rows;
   LEMON_ASSIGN_OR_RETURN(
       std::optional<std::string> next,
-      reading.view->scan(fromWire(request.range()), fromWire(request.selection()), request.limit(), rows));
+      reading.view->scan(fromWire(request.range()), fromWire(request.selection()), request.limit(), rows,
+                         static_cast<StoreReader::Direction>(request.reversed())));
   if (next) part.set_key(*std::move(next));
   moveRows(rows, part);
   return absl::OkStatus();
@@ -89,7 +91,8 @@ absl::Status serveQuery(RegionServer& server, const wire::ShardRequest::Query& r
   uint64_t rowsInAll = 0;
   bool onlyCounts = true;
   for (int i = 0; i < request.parts_size(); ++i) {
-    LEMON_ASSIGN_OR_RETURN(readings[i], beginReading(server, request.parts(i).shard(), *reply.add_parts()));
+    LEMON_ASSIGN_OR_RETURN(readings[i],
+                           beginReading(server, request.parts(i).shard(), *reply.add_parts(), true));
     rowsInAll += readings[i].view->rowCount();
     onlyCounts &= request.parts(i).limit() == 0;
   }

@@ -7,12 +7,12 @@
 namespace lemon {
 namespace {
 
-using Outcome = std::future<absl::Status>;
+using Outcome = Replica::Outcome;
 
 // A write waits only while a copy has failed and the metadata store is down too.
 constexpr std::chrono::seconds kPatienceWithWrites(30);
 
-absl::Status await(Outcome& outcome, Instant deadline) {
+Applier::Outcome await(Outcome& outcome, Instant deadline) {
   if (outcome.wait_until(deadline) == std::future_status::ready) return outcome.get();
   return aborted("a shard's copies did not take the write in time");
 }
@@ -28,6 +28,8 @@ class WriteCall : public ShardCall {
       wire::LogEntry entry;
       entry.mutable_write()->set_mutations(std::move(*part.mutable_mutations()));
       entry.mutable_write()->set_after_sequence(part.after_sequence());
+      entry.mutable_write()->set_schema_version(write.schema_version());
+      if (write.has_update()) *entry.mutable_write()->mutable_update() = write.update();
       if (write.has_retry_id()) *entry.mutable_write()->mutable_retry_id() = write.retry_id();
       outcomes_.push_back((*replica)->submit(std::move(entry)));
     }
@@ -38,7 +40,11 @@ class WriteCall : public ShardCall {
     reply.set_has_more(std::exchange(owesConfirmation_, false));
     if (reply.has_more()) return reply;
     const Instant deadline = Instant::clock::now() + kPatienceWithWrites;
-    for (Outcome& outcome : outcomes_) status_.Update(await(outcome, deadline));
+    for (Outcome& outcome : outcomes_) {
+      const Applier::Outcome result = await(outcome, deadline);
+      status_.Update(result.status());
+      if (result.ok() && !result->empty()) reply.mutable_updated()->ParseFromString(*result);
+    }
     LEMON_RETURN_IF_ERROR(status_);
     return reply;
   }
@@ -151,7 +157,7 @@ class DeferredCall : public ShardCall {
     wire::LogEntry entry;
     entry.mutable_mark()->set_token(request.token());
     Outcome outcome = replica->submit(std::move(entry));
-    LEMON_RETURN_IF_ERROR(await(outcome, Instant::clock::now() + kPatienceWithWrites));
+    LEMON_RETURN_IF_ERROR(await(outcome, Instant::clock::now() + kPatienceWithWrites).status());
     replica->hurry();
     return absl::OkStatus();
   }

@@ -4,6 +4,8 @@
 #include "base/format_version.h"
 #include "base/text.h"
 #include "model/layout.h"
+#include "model/row_update.h"
+#include "region/expiry_queue.h"
 #include "wire/convert.h"
 
 namespace lemon {
@@ -44,10 +46,11 @@ absl::StatusOr<std::string> readRecord(const Store& store, std::string_view key)
 struct WriterRecord {
   uint64_t sequence;
   int64_t timestamp;
+  std::string_view result;
 
   static WriterRecord decode(std::string_view stored) {
     ByteReader reader(stored);
-    return {reader.varint(), static_cast<int64_t>(reader.varint())};
+    return {reader.varint(), static_cast<int64_t>(reader.varint()), reader.rest()};
   }
 
   bool hasExpiredAt(int64_t now) const { return timestamp < now - kWriterMemoryMillis; }
@@ -56,14 +59,23 @@ struct WriterRecord {
     std::string bytes;
     appendVarint(bytes, sequence);
     appendVarint(bytes, timestamp);
-    return bytes;
+    return bytes.append(result);
   }
 };
+
+Retention retentionOf(const wire::VersionedSchema& schema) {
+  return {fromWire(schema.schema()), {schema.markers().begin(), schema.markers().end()}};
+}
+
+bool isRefusal(const absl::Status& status) {
+  return absl::IsAborted(status) || absl::IsOutOfRange(status) || absl::IsInvalidArgument(status);
+}
 
 std::shared_ptr<const ShardIdentity> identityOf(const wire::ShardDescriptor& descriptor) {
   return std::make_shared<const ShardIdentity>(
       ShardIdentity{descriptor.id(), descriptor.schema().version(), fromWire(descriptor.schema().schema()),
-                    fromWire(descriptor.range()), descriptor.has_ended_by()});
+                    fromWire(descriptor.range()), descriptor.has_ended_by(), retentionOf(descriptor.schema()),
+                    descriptor.swept_version()});
 }
 
 }  // namespace
@@ -105,10 +117,12 @@ absl::Status Applier::loadState() {
             {reader.varint(), reader.varint(), reader.varint()},
             reader.varint(),
             std::string(reader.sized())};
-  return reader.ok() ? absl::OkStatus() : dataLoss("the shard's applied position is damaged");
+  if (!reader.ok()) return dataLoss("the shard's applied position is damaged");
+  LEMON_ASSIGN_OR_RETURN(state_.counters.nextExpiry, findEarliestExpiry(store_.latest(), 0));
+  return absl::OkStatus();
 }
 
-absl::Status Applier::apply(LogPoint point, const wire::LogEntry& entry, absl::Status& outcome) {
+absl::Status Applier::apply(LogPoint point, const wire::LogEntry& entry, Outcome& outcome) {
   if (point.position != state_.point.position + 1)
     return internalError("log entry {} cannot be applied after entry {}", point.position,
                          state_.point.position);
@@ -122,17 +136,18 @@ absl::Status Applier::apply(LogPoint point, const wire::LogEntry& entry, absl::S
     case wire::LogEntry::kWrite:
       outcome = applyWrite(point, entry.write(), batch);
       // Once a write is begun, no error is a refusal.
-      if (!state_.appliedMutations.empty() || (!absl::IsOutOfRange(outcome) && !absl::IsAborted(outcome)))
-        LEMON_RETURN_IF_ERROR(outcome);
+      if (!state_.appliedMutations.empty() || !isRefusal(outcome.status()))
+        LEMON_RETURN_IF_ERROR(outcome.status());
       break;
     case wire::LogEntry::kSetSchema:
-      if (entry.set_schema().version() > descriptor_.schema().version()) {
-        *descriptor_.mutable_schema() = entry.set_schema();
-        storeDescriptor(batch);
-      }
+      if (entry.set_schema().version() > descriptor_.schema().version()) setSchema(entry.set_schema(), batch);
+      break;
+    case wire::LogEntry::kSweptVersion:
+      descriptor_.set_swept_version(std::max(descriptor_.swept_version(), entry.swept_version()));
+      storeDescriptor(batch);
       break;
     case wire::LogEntry::kSplit:
-      outcome = checkSplit(entry.split());
+      if (const absl::Status refusal = checkSplit(entry.split()); !refusal.ok()) outcome = refusal;
       if (outcome.ok()) LEMON_RETURN_IF_ERROR(applySplit(entry.split(), batch));
       break;
     case wire::LogEntry::kIndexRows:
@@ -145,7 +160,19 @@ absl::Status Applier::apply(LogPoint point, const wire::LogEntry& entry, absl::S
   }
   state_.point = point;
   state_.begunEpoch = 0;
-  return commit(batch);
+  LEMON_RETURN_IF_ERROR(commit(batch));
+  if (int64_t& next = state_.counters.nextExpiry; next <= state_.timestamp) {
+    LEMON_ASSIGN_OR_RETURN(next, findEarliestExpiry(store_.latest(), next));
+  }
+  return absl::OkStatus();
+}
+
+void Applier::setSchema(const wire::VersionedSchema& schema, Batch& batch) {
+  if (identity_->sweptVersion == identity_->schemaVersion &&
+      retentionOf(schema).accepts(identity_->retention))
+    descriptor_.set_swept_version(schema.version());
+  *descriptor_.mutable_schema() = schema;
+  storeDescriptor(batch);
 }
 
 absl::Status Applier::commit(Batch& batch) {
@@ -154,7 +181,7 @@ absl::Status Applier::commit(Batch& batch) {
   return store_.write(batch);
 }
 
-absl::Status Applier::applyWrite(LogPoint point, const wire::LogEntry::Write& write, Batch& batch) {
+Applier::Outcome Applier::applyWrite(LogPoint point, const wire::LogEntry::Write& write, Batch& batch) {
   LEMON_RETURN_IF_ERROR(checkNotEnded());
   const wire::RetryId& retry = write.retry_id();
   const std::string writerKey = std::string(kWriterPrefix) + retry.writer();
@@ -164,13 +191,49 @@ absl::Status Applier::applyWrite(LogPoint point, const wire::LogEntry::Write& wr
     // Replicas delete an expired record at different times, so it must make no difference.
     if (stored && !WriterRecord::decode(*stored).hasExpiredAt(state_.timestamp)) {
       lastSequence = WriterRecord::decode(*stored).sequence;
-      if (lastSequence >= retry.sequence()) return absl::OkStatus();
+      if (lastSequence >= retry.sequence()) return std::string(WriterRecord::decode(*stored).result);
     }
   }
   if (lastSequence < write.after_sequence()) {
     return aborted("write {} has to follow write {}, which shard {} has not applied", retry.sequence(),
                    write.after_sequence(), descriptor_.id());
   }
+  if (write.schema_version() != 0 && write.schema_version() != identity_->schemaVersion)
+    return aborted("the schema of table {} is changing", identity_->schema.name);
+  std::string result;
+  if (write.has_update()) {
+    LEMON_ASSIGN_OR_RETURN(result, applyUpdate(point, write, batch));
+  } else {
+    LEMON_RETURN_IF_ERROR(applyMutations(point, write.mutations(), batch));
+  }
+  if (write.has_retry_id())
+    batch.put(Space::kState, writerKey, WriterRecord{retry.sequence(), state_.timestamp, result}.encode());
+  return result;
+}
+
+// One row is never cut into slices, so an update is never resumed on a row that it has changed.
+Applier::Outcome Applier::applyUpdate(LogPoint point, const wire::LogEntry::Write& write, Batch& batch) {
+  const RowUpdate update = fromWire(write.update(), write.mutations());
+  const std::string_view key = update.key();
+  const ColumnSelection columns = update.columnsRead();
+  std::string row;
+  const auto keep = [&](RowId, const StoredRow& stored) {
+    row = stored.row;
+    return true;
+  };
+  if (!columns.columns.empty())
+    LEMON_RETURN_IF_ERROR(
+        EntityStore::get(store_.latest(), {&key, 1}, StoreReader::Caching::kFill, keep, &columns));
+  LEMON_ASSIGN_OR_RETURN(RowUpdate::Outcome outcome,
+                         update.resolve(row, identity_->schema, identity_->retention, state_.timestamp));
+  LEMON_RETURN_IF_ERROR(applyMutations(point, outcome.mutations, batch));
+  wire::RowUpdateResult result;
+  result.set_is_applied(outcome.isApplied);
+  result.set_row(std::move(outcome.results));
+  return result.SerializeAsString();
+}
+
+absl::Status Applier::applyMutations(LogPoint point, std::string_view mutations, Batch& batch) {
   uint64_t flushedAt = bytesWritten_;
   const auto storeSlice = [&] {
     state_.begunEpoch = point.epoch;
@@ -180,12 +243,8 @@ absl::Status Applier::applyWrite(LogPoint point, const wire::LogEntry::Write& wr
     flushedAt = bytesWritten_;
     return store_.flush();
   };
-  LEMON_RETURN_IF_ERROR(entities_.apply({write.mutations(), state_.timestamp, point.position},
-                                        store_.latest(), state_.counters, state_.appliedMutations, batch,
-                                        storeSlice));
-  if (write.has_retry_id())
-    batch.put(Space::kState, writerKey, WriterRecord{retry.sequence(), state_.timestamp}.encode());
-  return absl::OkStatus();
+  return entities_.apply({mutations, identity_->retention, state_.timestamp, point.position}, store_.latest(),
+                         state_.counters, state_.appliedMutations, batch, storeSlice);
 }
 
 absl::Status Applier::checkNotEnded() const {

@@ -27,6 +27,9 @@ struct AppliedState {
 // the same IDs. For one thread at a time.
 class Applier {
  public:
+  // Why an entry was refused or, for an update of a row, its serialized RowUpdateResult.
+  using Outcome = absl::StatusOr<std::string>;
+
   // Makes one child of a split from the store as it is, which lacks only the Split entry.
   using ChildMaker =
       std::function<absl::Status(const wire::ShardDescriptor& child, const AppliedState& state)>;
@@ -43,7 +46,7 @@ class Applier {
 
   // Applies the entry after the last, or what is left of it. A refused entry changes nothing, and `outcome`
   // says why. After a failure of this call itself, nothing more may be applied.
-  absl::Status apply(LogPoint point, const wire::LogEntry& entry, absl::Status& outcome);
+  absl::Status apply(LogPoint point, const wire::LogEntry& entry, Outcome& outcome);
 
   // Forgets the writers that have been silent for so long that none of their requests can come again.
   absl::Status forgetOldWriters();
@@ -57,8 +60,11 @@ class Applier {
   uint64_t bytesWritten() const { return bytesWritten_; }
 
  private:
-  // It refuses with Aborted or OutOfRange. Any other error is a failure.
-  absl::Status applyWrite(LogPoint point, const wire::LogEntry::Write& write, Batch& batch);
+  // It refuses with Aborted, OutOfRange or InvalidArgument. Any other error is a failure.
+  Outcome applyWrite(LogPoint point, const wire::LogEntry::Write& write, Batch& batch);
+  absl::Status applyMutations(LogPoint point, std::string_view mutations, Batch& batch);
+  Outcome applyUpdate(LogPoint point, const wire::LogEntry::Write& write, Batch& batch);
+  void setSchema(const wire::VersionedSchema& schema, Batch& batch);
   absl::Status commit(Batch& batch);
   absl::Status checkSplit(const wire::Split& split) const;
   absl::Status applySplit(const wire::Split& split, Batch& batch);

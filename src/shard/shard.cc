@@ -5,6 +5,7 @@
 #include "index/foreign_ids.h"
 #include "model/layout.h"
 #include "region/files.h"
+#include "region/pieces.h"
 #include "shard/split.h"
 #include "wire/convert.h"
 
@@ -55,9 +56,9 @@ Shard::Shard(std::unique_ptr<Store> store, const wire::ShardDescriptor& descript
                           [&](const std::string& folder) { return buildChild(folder, child, state); });
           }) {}
 
-std::vector<absl::Status> Shard::apply(std::span<const LogRecord> records) {
+std::vector<Applier::Outcome> Shard::apply(std::span<const LogRecord> records) {
   const std::lock_guard lock(applyMutex_);
-  std::vector<absl::Status> outcomes(records.size());
+  std::vector<Applier::Outcome> outcomes(records.size(), std::string());
   for (size_t i = 0; i < records.size() && failure_.ok(); ++i) {
     if (const absl::Status status = applyRecord(records[i], outcomes[i]); !status.ok()) fail(status);
   }
@@ -69,7 +70,7 @@ std::vector<absl::Status> Shard::apply(std::span<const LogRecord> records) {
   return outcomes;
 }
 
-absl::Status Shard::applyRecord(const LogRecord& record, absl::Status& outcome) {
+absl::Status Shard::applyRecord(const LogRecord& record, Applier::Outcome& outcome) {
   wire::LogEntry entry;
   if (!entry.ParseFromString(*record.payload))
     return dataLoss("log entry {} is damaged", record.point.position);
@@ -102,7 +103,9 @@ std::shared_ptr<const ShardView> Shard::makeView() const {
   const AppliedState& state = applier_.state();
   return std::make_shared<const ShardView>(
       index_.view(store_->snapshot(), state.point.position, state.counters.nextId), entities_,
-      applier_.identity(), state.point.epoch, state.counters.rows, resources_.workers);
+      applier_.identity(),
+      ShardFigures{state.point.epoch, state.counters.rows, state.timestamp, state.counters.nextExpiry},
+      resources_.clock, resources_.workers);
 }
 
 void Shard::publish() {
@@ -132,7 +135,8 @@ absl::Status Shard::failure() const {
 }
 
 uint64_t Shard::bytesIn(const KeyRange& range) const {
-  return store_->bytesIn(Space::kRows, intersect(range, view()->identity()->range));
+  const KeyRange own = intersect(range, view()->identity()->range);
+  return store_->bytesIn(Space::kRows, own) + store_->bytesIn(Space::kPieces, pieceRange(own));
 }
 
 absl::Status Shard::betweenEntries(absl::FunctionRef<absl::Status()> step) {

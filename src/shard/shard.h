@@ -37,7 +37,7 @@ class Shard {
                                                      SplitTarget target);
 
   // Applies the next entries, publishes a view with them, and returns each one's outcome.
-  std::vector<absl::Status> apply(std::span<const LogRecord> records);
+  std::vector<Applier::Outcome> apply(std::span<const LogRecord> records);
 
   std::shared_ptr<const ShardView> view() const;
   // The view at the Mark entry with that token, once. Null before the entry, and from a minute after it.
@@ -86,7 +86,7 @@ class Shard {
   absl::Status betweenEntries(absl::FunctionRef<absl::Status()> step);
 
   // These need applyMutex_.
-  absl::Status applyRecord(const LogRecord& record, absl::Status& outcome);
+  absl::Status applyRecord(const LogRecord& record, Applier::Outcome& outcome);
   absl::Status buildChild(const std::string& folder, const wire::ShardDescriptor& child,
                           const AppliedState& state);
   std::shared_ptr<const ShardView> makeView() const;

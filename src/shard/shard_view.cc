@@ -11,38 +11,6 @@ namespace lemon {
 
 using Caching = StoreReader::Caching;
 
-absl::Status ShardView::get(std::span<const std::string_view> keys, const ColumnSelection& selection,
-                            RowList& rows) const {
-  Projector projector(selection);
-  return EntityStore::get(index_.reader, keys, Caching::kFill, [&](RowId, const KeyedRow& row) {
-    const std::optional<std::string_view> cells = projector.project(row.row);
-    rows.add(cells ? KeyedRow{row.key, *cells} : KeyedRow{});
-    return !rows.isFull();
-  });
-}
-
-absl::StatusOr<std::optional<std::string>> ShardView::scan(const KeyRange& range,
-                                                           const ColumnSelection& selection, uint64_t limit,
-                                                           RowList& rows) const {
-  // However few rows have the selected columns, a call ends soon.
-  constexpr size_t kMostBytesRead = 256 << 20;
-  Projector projector(selection);
-  std::optional<std::string> next;
-  size_t bytesRead = 0;
-  LEMON_RETURN_IF_ERROR(EntityStore::scan(
-      index_.reader, intersect(range, identity_->range), Caching::kFill, [&](RowId, const KeyedRow& row) {
-        if (rows.count >= limit || rows.isFull() || bytesRead > kMostBytesRead) {
-          next = row.key;
-          return false;
-        }
-        bytesRead += row.key.size() + row.row.size();
-        if (const std::optional<std::string_view> cells = projector.project(row.row))
-          rows.add({row.key, *cells});
-        return true;
-      }));
-  return next;
-}
-
 absl::StatusOr<ShardAnswer> ShardView::query(const ShardQuery& request, RowList& rows) const {
   constexpr uint64_t kMostRowsPerCall = 20'000;
   ShardAnswer answer;
@@ -78,18 +46,22 @@ absl::Status ShardView::fetch(std::span<const RowId> ids, const ColumnSelection&
     return absl::OkStatus();
   }
   Projector projector(selection);
-  return entities_.fetch(index_.reader, index_.position, ids, [&](std::string_view listedRow) {
-    if (projector.keepsEverything()) {
-      if (rows.count == 0) rows.bytes.reserve(std::min(kReplyBytes, listedRow.size() * ids.size() * 5 / 4));
-      rows.bytes += listedRow;
-      ++rows.count;
-    } else {
-      ByteReader reader(listedRow);
-      const KeyedRow row = KeyedRow::read(reader);
-      rows.add({row.key, projector.project(row.row).value_or("")});
-    }
+  const auto add = [&](RowId, const StoredRow& row) {
+    rows.add({row.key, projector.project(row).value_or("")});
     return !rows.isFull();
-  });
+  };
+  if (!selectsNewest(selection)) return EntityStore::getByIds(index_.reader, ids, add, &selection);
+  const auto addListed = [&](std::string_view listedRow) {
+    if (!projector.keepsEverything()) {
+      ByteReader reader(listedRow);
+      return add(0, {KeyedRow::read(reader)});
+    }
+    if (rows.count == 0) rows.bytes.reserve(std::min(kReplyBytes, listedRow.size() * ids.size() * 5 / 4));
+    rows.bytes += listedRow;
+    ++rows.count;
+    return !rows.isFull();
+  };
+  return entities_.fetch(index_.reader, index_.position, ids, addListed, &selection);
 }
 
 absl::StatusOr<std::string> ShardView::explain(const Query& query) const {
@@ -104,7 +76,8 @@ absl::StatusOr<std::string> ShardView::nearestField(const FieldName& field) cons
 
 absl::StatusOr<Digest> ShardView::verify(const std::atomic<bool>& cancelled) const {
   LEMON_ASSIGN_OR_RETURN(const Digest digest, verifyIndex(index_, cancelled));
-  if (digest.rows != rows_) return dataLoss("the shard counts {} rows and holds {}", rows_, digest.rows);
+  if (digest.rows != rowCount())
+    return dataLoss("the shard counts {} rows and holds {}", rowCount(), digest.rows);
   return digest;
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "index/bitmap_index.h"
 #include "index/verify.h"
 #include "log/log_record.h"
@@ -54,6 +55,16 @@ struct ShardIdentity {
   TableSchema schema;
   KeyRange range;
   bool isEnded = false;  // It has split, and its children take the writes.
+  Retention retention;
+  uint64_t sweptVersion = 0;  // The newest version of the schema that every row follows.
+};
+
+// What a view knows of its shard without reading.
+struct ShardFigures {
+  uint64_t epoch = 0;
+  uint64_t rows = 0;
+  int64_t timestamp = 0;  // Of the last entry.
+  int64_t nextExpiry = kNever;
 };
 
 // A shard's rows and index as they were after one log entry. Every read uses one. Immutable and thread-safe.
@@ -61,27 +72,36 @@ struct ShardIdentity {
 class ShardView {
  public:
   ShardView(IndexView index, const EntityStore& entities, std::shared_ptr<const ShardIdentity> identity,
-            uint64_t epoch, uint64_t rows, ThreadPool& pool)
+            ShardFigures figures, const WallClock& clock, ThreadPool& pool)
       : index_(std::move(index)),
         entities_(entities),
         identity_(std::move(identity)),
-        epoch_(epoch),
-        rows_(rows),
+        figures_(figures),
+        clock_(clock),
         pool_(pool) {}
 
-  LogPoint point() const { return {index_.position, epoch_}; }
+  LogPoint point() const { return {index_.position, figures_.epoch}; }
   const std::shared_ptr<const ShardIdentity>& identity() const { return identity_; }
-  uint64_t rowCount() const { return rows_; }
+  uint64_t rowCount() const { return figures_.rows; }
   const IndexView& index() const { return index_; }
+
+  // The time by which gets and scans hide what has expired.
+  int64_t now() const { return std::max(clock_(), figures_.timestamp); }
+  // No cell expires earlier. Those that have expired stay in the index until they are swept.
+  int64_t nextExpiry() const { return figures_.nextExpiry; }
+  bool needsSweep() const {
+    return nextExpiry() <= now() || identity_->sweptVersion != identity_->schemaVersion;
+  }
 
   // Adds a row for each key, with an empty key where it is missing, until the list is full.
   absl::Status get(std::span<const std::string_view> keys, const ColumnSelection& selection,
                    RowList& rows) const;
 
-  // Adds rows until the list has `limit` or is full. Returns the key to go on from, or none at the end of
-  // the range or of the shard's own.
-  absl::StatusOr<std::optional<std::string>> scan(const KeyRange& range, const ColumnSelection& selection,
-                                                  uint64_t limit, RowList& rows) const;
+  // Adds rows until the list has `limit` or is full. Returns the start of what is left of the range or, in
+  // reverse, its end; none at the end of the range or of the shard's own.
+  absl::StatusOr<std::optional<std::string>> scan(
+      const KeyRange& range, const ColumnSelection& selection, uint64_t limit, RowList& rows,
+      StoreReader::Direction direction = StoreReader::Direction::kForward) const;
 
   // Finds and fetches in one step, so a fetched row is the row that matched.
   absl::StatusOr<ShardAnswer> query(const ShardQuery& request, RowList& rows) const;
@@ -103,8 +123,8 @@ class ShardView {
   const IndexView index_;
   const EntityStore& entities_;
   const std::shared_ptr<const ShardIdentity> identity_;
-  const uint64_t epoch_;
-  const uint64_t rows_;
+  const ShardFigures figures_;
+  const WallClock& clock_;
   ThreadPool& pool_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "index/foreign_ids.h"
 #include "region/key_runs.h"
+#include "region/pieces.h"
 #include "wire/convert.h"
 
 namespace lemon {
@@ -16,8 +17,13 @@ absl::Status narrowToChild(Store& store, const wire::ShardDescriptor& child, App
     --state.counters.rows;
   }));
   foreignIds.finish();
-  if (!range.start.empty()) batch.removeRange(Space::kRows, {{}, range.start});
-  if (!range.end.empty()) batch.removeRange(Space::kRows, {range.end, {}});
+  LEMON_RETURN_IF_ERROR(removeExpiriesOutside(store, range));
+  const auto removeRows = [&](const KeyRange& foreign) {
+    batch.removeRange(Space::kRows, foreign);
+    batch.removeRange(Space::kPieces, pieceRange(foreign));
+  };
+  if (!range.start.empty()) removeRows({{}, range.start});
+  if (!range.end.empty()) removeRows({range.end, {}});
   LEMON_RETURN_IF_ERROR(store.write(batch));
   return Applier::initialize(store, child, state);
 }

@@ -2,6 +2,8 @@
 
 #include <absl/synchronization/mutex.h>
 
+#include "model/row_update.h"
+
 namespace lemon {
 
 wire::Failure toWire(const absl::Status& status) {
@@ -74,9 +76,11 @@ wire::RowUpdate::Condition toWire(const Condition& condition) {
   return message;
 }
 
-Condition fromWire(const wire::RowUpdate::Condition& condition) {
-  return {condition.family(), condition.qualifier(), static_cast<Condition::Test>(condition.test()),
-          condition.value()};
+RowUpdate fromWire(const wire::RowUpdate& update, std::string_view mutations) {
+  if (!update.has_condition()) return {mutations};
+  const wire::RowUpdate::Condition& condition = update.condition();
+  return {mutations, Condition{condition.family(), condition.qualifier(),
+                               static_cast<Condition::Test>(condition.test()), condition.value()}};
 }
 
 wire::TableSchema::Family toWire(const ColumnFamily& family) {

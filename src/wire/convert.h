@@ -11,6 +11,8 @@
 // The mapping between messages and the model.
 namespace lemon {
 
+struct RowUpdate;
+
 using WireRegions = google::protobuf::RepeatedPtrField<wire::KeyRange>;
 
 wire::Failure toWire(const absl::Status& status);
@@ -26,7 +28,7 @@ wire::Selection toWire(const ColumnSelection& selection);
 ColumnSelection fromWire(const wire::Selection& selection);
 
 wire::RowUpdate::Condition toWire(const Condition& condition);
-Condition fromWire(const wire::RowUpdate::Condition& condition);
+RowUpdate fromWire(const wire::RowUpdate& update, std::string_view mutations);
 
 wire::TableSchema::Family toWire(const ColumnFamily& family);
 ColumnFamily fromWire(const wire::TableSchema::Family& family);

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "coordinator/embedded_server.h"
+#include "model/schema.h"
 
 namespace lemon {
 namespace {

@@ -36,7 +36,7 @@ class BitmapIndexTest : public testing::Test {
     must(builder.finish(key, !city, mutations));
     Batch batch(*store);
     std::string applied;
-    must(entities->apply({mutations, 1, ++position}, store->latest(), counters, applied, batch,
+    must(entities->apply({mutations, Retention(), 1, ++position}, store->latest(), counters, applied, batch,
                          [&] { return store->write(batch); }));
     must(store->write(batch));
   }

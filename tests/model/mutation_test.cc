@@ -1,6 +1,7 @@
 #include "model/mutation.h"
 
 #include "model/limits.h"
+#include "model/row_editor.h"
 #include "model/selection.h"
 #include "support/assertions.h"
 
@@ -36,9 +37,9 @@ class RowTest : public testing::Test {
   // Returns the changes.
   std::string apply(int64_t now, const std::vector<Cell>& cells, bool deletesRow = false) {
     const std::string batch = pack(cells, deletesRow);
-    RowEditor editor;
+    RowEditor editor(retention, now);
     std::string next;
-    EXPECT_TRUE(editor.apply(row, unpack(batch), now, next));
+    EXPECT_TRUE(editor.apply(row, unpack(batch), next));
     std::string text;
     for (const CellChange& change : editor.changes()) {
       text +=
@@ -48,6 +49,7 @@ class RowTest : public testing::Test {
     return text;
   }
 
+  Retention retention;
   std::string row;
 };
 
@@ -70,7 +72,7 @@ TEST_F(RowTest, AnOlderTimestampLosesAndAnEqualOneWins) {
 TEST_F(RowTest, DeletesApplyBeforeThePutsOfTheSameMutation) {
   apply(5, {{"a", "", "1"}, {"a", "x", "2", 99}, {"b", "x", "3"}, {"b", "y", "4"}});
   apply(6, {{"a", "x", "new"},
-            {.family = "a", .kind = CellKind::kDeleteFamily},
+            {.family = "a", .timestamp = kEndOfTime, .kind = CellKind::kDeleteFamily},
             {.family = "b", .qualifier = "y", .kind = CellKind::kDeleteColumn}});
   EXPECT_EQ(describe(row), "a:x=new@6 b:x=3@5 ");
   EXPECT_EQ(apply(7, {}, true), "x:new>- x:3>- ");
@@ -80,11 +82,11 @@ TEST_F(RowTest, DeletesApplyBeforeThePutsOfTheSameMutation) {
 TEST_F(RowTest, ASelectionKeepsItsFamiliesAndColumns) {
   apply(5, {{"a", "x", "1"}, {"a", "y", "2"}, {"b", "x", "3"}, {"c", "x", "4"}});
   const ColumnSelection some = {{"c"}, {{"b", "none"}, {"a", "y"}}};
-  EXPECT_EQ(describe(*Projector(some).project(row)), "a:y=2@5 c:x=4@5 ");
+  EXPECT_EQ(describe(*Projector(some).project({{"k", row}})), "a:y=2@5 c:x=4@5 ");
   const ColumnSelection absent = {{}, {{"b", "y"}}};
-  EXPECT_EQ(Projector(absent).project(row), std::nullopt);
+  EXPECT_EQ(Projector(absent).project({{"k", row}}), std::nullopt);
   const ColumnSelection keys = {.keysOnly = true};
-  EXPECT_EQ(Projector(keys).project(row), "");
+  EXPECT_EQ(Projector(keys).project({{"k", row}}), "");
 }
 
 TEST(Mutation, LimitsAreExact) {

@@ -170,7 +170,8 @@ TEST_F(ShardTest, AnUnknownEntryStopsWritesAndKeepsReads) {
 
 TEST_F(ShardTest, AnEntryOutOfOrderStopsWrites) {
   const LogRecord record = {{2, 1}, std::make_shared<std::string>(markEntry(1).SerializeAsString())};
-  EXPECT_TRUE(failsWith(shard->apply({&record, 1})[0], absl::StatusCode::kInternal, "after entry 0"));
+  EXPECT_TRUE(
+      failsWith(shard->apply({&record, 1})[0].status(), absl::StatusCode::kInternal, "after entry 0"));
 }
 
 TEST_F(ShardTest, ANewerFormatIsRefused) {

@@ -22,7 +22,7 @@ class SmallSliceTest : public testing::Test {
   absl::Status apply(std::string_view mutations, WriteLimits limits, bool stopsAtEachSlice = false) {
     EntityStore entities(resources.rows, resources.workers, {}, limits);
     Batch batch(*store);
-    const LoggedWrite write = {mutations, 5, ++position};
+    const LoggedWrite write = {mutations, retention, 5, ++position};
     absl::Status status;
     do {
       status = entities.apply(write, store->latest(), counters, applied, batch, [&] {
@@ -49,6 +49,7 @@ class SmallSliceTest : public testing::Test {
   ShardResources resources{64 << 20};
   std::unique_ptr<Store> store =
       must(Store::open(folder.path(), Store::Mode::kCreate, resources.stores, nullptr));
+  const Retention retention;
   RowCounters counters;
   std::string applied;
   uint64_t position = 0;
@@ -76,7 +77,7 @@ TEST_F(SmallSliceTest, RowsAndIdsAreThoseOfOneMutationAtATimeWhereverSlicesAreCu
   std::mt19937 random(1);
   StoredRows expected;
   RowId nextId = 0;
-  RowEditor editor;
+  RowEditor editor(retention, 5);
   for (int round = 0; round < 600; ++round) {
     std::string batch;
     for (size_t count = random() % 80; count > 0; --count) batch += randomMutation(random);
@@ -84,7 +85,7 @@ TEST_F(SmallSliceTest, RowsAndIdsAreThoseOfOneMutationAtATimeWhereverSlicesAreCu
       const PackedMutation mutation = PackedMutation::read(bytes);
       auto& [id, row] = expected[std::string(mutation.key)];
       std::string edited;
-      ASSERT_TRUE(editor.apply(row, mutation, 5, edited));
+      ASSERT_TRUE(editor.apply(row, mutation, edited));
       if (row.empty() && !edited.empty()) id = nextId++;
       row = edited;
       if (row.empty()) expected.erase(std::string(mutation.key));
@@ -151,7 +152,7 @@ class BegunEntryTest : public ShardFixture {
     for (int i = 0; i < kRows; ++i) {
       const std::string key = std::to_string(i);
       addMutation(*first.mutable_write()->mutable_mutations(), key, {{"d", "q", "old"}, {"d", "z", padding}});
-      addMutation(mutations, key, {{"d", "q", "between"}}, i % 8 == 0);
+      addMutation(mutations, key, {{"d", "q", "between"}, {"d", "z", padding + "x"}}, i % 8 == 0);
       addMutation(mutations, "added" + key, {{"d", "q", "new"}});
       if (i % 8 == 1) addMutation(mutations, key, {}, true);
     }

@@ -91,7 +91,9 @@ class ShardFixture : public testing::Test {
       entry.set_timestamp(now);
       records.push_back({{++position, epoch}, std::make_shared<std::string>(entry.SerializeAsString())});
     }
-    return to.apply(records);
+    std::vector<absl::Status> outcomes;
+    for (const Applier::Outcome& outcome : to.apply(records)) outcomes.push_back(outcome.status());
+    return outcomes;
   }
   absl::Status apply(Shard& to, const wire::LogEntry& entry) const { return applyAll(to, {entry})[0]; }
 
