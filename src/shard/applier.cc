@@ -151,7 +151,6 @@ absl::Status Applier::apply(LogPoint point, const wire::LogEntry& entry, Outcome
       if (outcome.ok()) LEMON_RETURN_IF_ERROR(applySplit(entry.split(), batch));
       break;
     case wire::LogEntry::kIndexRows:
-    case wire::LogEntry::kSweptVersion:
     case wire::LogEntry::kNewEpoch:
     case wire::LogEntry::kMark:
       break;
