@@ -102,7 +102,6 @@ absl::Status Administrator::awaitSchema(const Table& table, Reach reach) {
     bool isDone = true;
     for (const Table::ShardPlace& shard : found->second->shards) {
       const wire::ShardReply::Copy* copy = survey.find(shard.primary(), shard.id);
-      if (copy != nullptr && copy->schema_version() == 0 && copy->has_data()) continue;  // INTERIM
       if (copy != nullptr &&
           (reach == Reach::kSwept ? copy->swept_version() : copy->schema_version()) >= version) {
         continue;

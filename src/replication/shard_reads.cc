@@ -1,6 +1,7 @@
 #include "replication/shard_reads.h"
 
 #include "index/search.h"
+#include "model/table_name.h"
 #include "query/parser.h"
 #include "wire/convert.h"
 
@@ -19,6 +20,7 @@ absl::StatusOr<Reading> beginReading(const RegionServer& server, ShardId shard, 
   LEMON_ASSIGN_OR_RETURN(reading.replica, server.find(shard));
   LEMON_ASSIGN_OR_RETURN(reading.view,
                          usesIndex ? reading.replica->viewForQuery() : reading.replica->viewForRead());
+  if (reading.view->identity()->isDisabled) return tableIsDisabled(reading.view->identity()->schema.name);
   part.set_shard(shard);
   *part.mutable_range() = toWire(reading.view->identity()->range);
   return reading;

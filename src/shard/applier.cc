@@ -75,7 +75,7 @@ std::shared_ptr<const ShardIdentity> identityOf(const wire::ShardDescriptor& des
   return std::make_shared<const ShardIdentity>(
       ShardIdentity{descriptor.id(), descriptor.schema().version(), fromWire(descriptor.schema().schema()),
                     fromWire(descriptor.range()), descriptor.has_ended_by(), retentionOf(descriptor.schema()),
-                    descriptor.swept_version()});
+                    descriptor.swept_version(), descriptor.schema().is_disabled()});
 }
 
 }  // namespace

@@ -57,6 +57,7 @@ struct ShardIdentity {
   bool isEnded = false;  // It has split, and its children take the writes.
   Retention retention;
   uint64_t sweptVersion = 0;  // The newest version of the schema that every row follows.
+  bool isDisabled = false;
 };
 
 // What a view knows of its shard without reading.
