@@ -8,8 +8,10 @@ function(lemon_generate sources)
   list(TRANSFORM protos REPLACE "(.*)\\.proto" "${LEMON_GENERATED}/\\1.pb.cc" OUTPUT_VARIABLE messages)
   list(TRANSFORM ARG_SERVICES REPLACE "(.*)\\.proto" "${LEMON_GENERATED}/\\1.grpc.pb.cc" OUTPUT_VARIABLE services)
   list(TRANSFORM protos PREPEND ${ARG_ROOT}/ OUTPUT_VARIABLE paths)
+  set(headers ${messages} ${services})
+  list(TRANSFORM headers REPLACE "\\.cc$" ".h")
   add_custom_command(
-    OUTPUT ${messages} ${services}
+    OUTPUT ${messages} ${services} ${headers}
     COMMAND protobuf::protoc -I . --cpp_out ${LEMON_GENERATED} ${protos}
     COMMAND protobuf::protoc -I . --grpc_out ${LEMON_GENERATED}
             --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> ${ARG_SERVICES}
