@@ -1,2 +1,2 @@
-lemon_test(coordinator SOURCES admin_test.cc model_test.cc query_test.cc recovery_test.cc table_test.cc
+lemon_test(coordinator SOURCES admin_test.cc model_test.cc query_test.cc recovery_test.cc row_update_test.cc table_test.cc
            LIBRARIES lemon_rpc lemon_client hwy::hwy spdlog::spdlog)

@@ -5,13 +5,6 @@
 namespace lemon {
 namespace {
 
-void addMutation(std::string& batch, const std::string& key, const std::vector<Cell>& cells,
-                 bool deletesRow = false) {
-  MutationBuilder builder;
-  for (const Cell& cell : cells) builder.add(cell);
-  must(builder.finish(key, deletesRow, batch));
-}
-
 // By key, the ID and the packed row.
 using StoredRows = std::map<std::string, std::pair<RowId, std::string>>;
 

@@ -13,6 +13,13 @@ namespace lemon {
 // By key, the value of the column d.q. An empty value deletes the row.
 using Rows = std::map<std::string, std::string>;
 
+inline void addMutation(std::string& batch, const std::string& key, const std::vector<Cell>& cells,
+                        bool deletesRow = false) {
+  MutationBuilder builder;
+  for (const Cell& cell : cells) builder.add(cell);
+  must(builder.finish(key, deletesRow, batch));
+}
+
 inline wire::LogEntry writeEntry(const Rows& rows, const std::string& writer = "", uint64_t sequence = 0,
                                  uint64_t afterSequence = 0) {
   wire::LogEntry entry;
