@@ -76,9 +76,7 @@ Invocation::Invocation(std::string program, Arguments arguments, Output& output)
       server_(chooseServer(arguments_)),
       connection_(server_) {}
 
-std::vector<std::string> Invocation::families() const {
-  return familyNames(admin().describeTable(tableName()).schema);
-}
+std::vector<std::string> Invocation::families() const { return familyNames(admin().getSchema(tableName())); }
 
 std::vector<Parameter> globalParameters() {
   return {{"--server", "HOST:PORT,...", fmt::format("By default $LEMON_SERVER, or else {}", kDefaultServer)},

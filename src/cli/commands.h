@@ -5,6 +5,7 @@
 namespace lemon {
 
 Command statusCommand();
+Command namespaceCommands();
 Command tableCommands();
 Command shardCommands();
 Command serverCommands();
@@ -12,6 +13,9 @@ Command serverCommands();
 Command putCommand();
 Command getCommand();
 Command deleteCommand();
+Command incrementCommand();
+Command appendCommand();
+Command mutateCommand();
 Command scanCommand();
 
 Command importCommand();

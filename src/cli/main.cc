@@ -14,8 +14,9 @@ Command allCommands() {
           .summary = "Loads, reads and queries the tables of a LemonTable server",
           .examples = {"lemon import people people.jsonl", "lemon count people 'City:SZ AND NOT Married'",
                        "lemon query --help"},
-          .subcommands = {statusCommand(), tableCommands(), shardCommands(), serverCommands(), putCommand(),
-                          getCommand(), deleteCommand(), scanCommand(), importCommand(), countCommand(),
+          .subcommands = {statusCommand(), namespaceCommands(), tableCommands(), shardCommands(),
+                          serverCommands(), putCommand(), getCommand(), deleteCommand(), incrementCommand(),
+                          appendCommand(), mutateCommand(), scanCommand(), importCommand(), countCommand(),
                           queryCommand(), explainCommand(), benchCommand()}};
 }
 

@@ -3,58 +3,100 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "cli/column_names.h"
 #include "cli/commands.h"
+#include "cli/query_file.h"
 #include "cli/row_printer.h"
+#include "cli/time_text.h"
 #include "import/counted.h"
 
 namespace lemon {
 namespace {
 
-Parameter keyParameter() { return Parameter::positional("KEY", "The row's key"); }
-
-void put(const Invocation& invocation) {
-  const std::vector<std::string> cells = invocation.arguments().all("CELL");
-  for (const std::string& cell : cells) {
-    if (cell.find('=') == std::string::npos)
-      throw UsageError("expected COLUMN=VALUE, not {}", quotedBriefly(cell));
-  }
-  const std::vector<std::string> families = invocation.families();
-  Put row(*invocation.arguments().text("KEY"));
-  for (const std::string_view cell : cells) {
-    const size_t equals = cell.find('=');
-    const auto [family, qualifier] = parseColumn(families, cell.substr(0, equals));
-    row.addColumn(family, qualifier, cell.substr(equals + 1));
-  }
-  invocation.table().put(row);
+std::vector<Parameter> readParameters() {
+  return columnParameters() +
+         std::vector<Parameter>{
+             {"--versions", "N|all", "Up to so many versions of each column, a cell a line"},
+             Parameter::flag("--cells", "A cell a line, with its timestamp"),
+             {"--since", "TIME", "Only versions from this time on: milliseconds since 1970, or a date"},
+             {"--before", "TIME", "Only versions before this time"},
+             {"--filter", "FILTER", "In HBase's filter language"},
+             {"--counters", "COLUMN,...", "Print these counters as numbers", Arity::kAny}};
 }
+
+template <typename Read>
+void chooseCells(const Arguments& arguments, Read& read) {
+  arguments.refuseTogether("--keys-only", "--versions");
+  arguments.refuseTogether("--keys-only", "--cells");
+  read.readVersions(arguments.text("--versions") == "all"
+                        ? UINT32_MAX
+                        : arguments.number("--versions", 1, UINT32_MAX).value_or(1));
+  const int64_t since = timestampFrom(arguments, "--since").value_or(0);
+  const int64_t before = timestampFrom(arguments, "--before").value_or(INT64_MAX);
+  if (before < since) throw UsageError("--before is earlier than --since");
+  read.setTimeRange(since, before);
+  if (arguments.text("--filter") == "") throw UsageError("--filter is empty");
+  read.setFilter(arguments.text("--filter").value_or(""));
+}
+
+// Reads rows in batches, and prints them in the order of their keys' coming.
+class KeyedReads {
+ public:
+  KeyedReads(const Invocation& invocation, const ColumnSelection& cells, RowPrinter& printer)
+      : table_(invocation.table()), cells_(cells), printer_(printer) {}
+
+  void add(const std::string& key) {
+    Get& read = batch_.emplace_back(key);
+    read.readVersions(cells_.maxVersions)
+        .setTimeRange(cells_.minTime, cells_.maxTime)
+        .setFilter(cells_.filter);
+    printer_.select(read);
+    if (batch_.size() == kStreamingRows) flush();
+  }
+
+  void flush() {
+    const std::vector<std::optional<EntityEntry>> rows = table_.get(batch_);
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (const std::optional<EntityEntry>& row = rows[i]) {
+        printer_.print(*row);
+      } else if (missing_++ == 0) {
+        firstMissing_ = batch_[i].getRow();
+      }
+    }
+    batch_.clear();
+  }
+
+  void failIfMissing(bool isNarrowed) const {
+    if (missing_ == 0) return;
+    throw std::runtime_error(
+        fmt::format("table {} has no row {}{}{}", table_.getName(), quotedBriefly(firstMissing_),
+                    isNarrowed ? " with those columns" : "",
+                    missing_ > 1 ? fmt::format(", nor {} more of these", missing_ - 1) : ""));
+  }
+
+ private:
+  const LemonTable table_;
+  const ColumnSelection& cells_;
+  RowPrinter& printer_;
+  std::vector<Get> batch_;
+  uint64_t missing_ = 0;
+  std::string firstMissing_;
+};
 
 void get(const Invocation& invocation) {
-  RowPrinter printer(invocation, true);
-  Get read(*invocation.arguments().text("KEY"));
-  printer.select(read);
-  const std::optional<EntityEntry> row = invocation.table().get(read);
-  if (!row) {
-    throw std::runtime_error(
-        fmt::format("table {} has no row {}{}", invocation.tableName(), quotedBriefly(read.getRow()),
-                    invocation.arguments().has("--columns") ? " with those columns" : ""));
-  }
-  printer.print(*row);
-  printer.finish();
-}
-
-void remove(const Invocation& invocation) {
-  const std::vector<std::string> families = invocation.families();
-  Delete deletion(*invocation.arguments().text("KEY"));
-  for (const std::string& name : invocation.arguments().all("COLUMN")) {
-    const auto [family, qualifier] = parseColumn(families, name);
-    if (qualifier == kWholeFamily && qualifier != name) {
-      deletion.addFamily(family);
-    } else {
-      deletion.addColumn(family, qualifier);
-    }
-  }
-  invocation.table().remove(deletion);
+  const Arguments& arguments = invocation.arguments();
+  if (arguments.has("KEY") == arguments.has("--file")) throw UsageError("give KEY or --file, and not both");
+  Get pattern("");
+  chooseCells(arguments, pattern);
+  const std::vector<std::string> keys = arguments.all("KEY");
+  RowPrinter printer(invocation, keys.size() == 1);
+  KeyedReads reads(invocation, pattern.getSelection(), printer);
+  for (const std::string& key : keys) reads.add(key);
+  if (const auto path = arguments.text("--file"))
+    forEachQuery(*path, [&](const std::string& key) { reads.add(key); });
+  reads.flush();
+  if (printer.rowsPrinted() != 0) printer.finish();
+  reads.failIfMissing(arguments.has("--columns") || arguments.has("--since") || arguments.has("--before") ||
+                      arguments.has("--filter"));
 }
 
 void scan(const Invocation& invocation) {
@@ -63,8 +105,10 @@ void scan(const Invocation& invocation) {
   // One more row tells whether a first page is all there is.
   const bool isFirstPage = limit != UINT64_MAX && !arguments.has("--limit");
   const uint64_t wanted = isFirstPage ? limit + 1 : limit;
-  RowPrinter printer(invocation);
   Scan read;
+  chooseCells(arguments, read);
+  RowPrinter printer(invocation);
+  read.setReversed(arguments.has("--reverse"));
   read.withStartRow(arguments.text("--start").value_or(""))
       .withStopRow(arguments.text("--stop").value_or(""));
   read.setRowPrefix(arguments.text("--prefix").value_or("")).setLimit(wanted).setCaching(kStreamingRows);
@@ -83,43 +127,28 @@ void scan(const Invocation& invocation) {
 
 }  // namespace
 
-Command putCommand() {
-  return {"put",
-          "Set columns of a row, and keep its others",
-          {"lemon put people U1 City=Shenzhen Age=25 Car:Brand=Audi"},
-          {Parameter::table(), keyParameter(),
-           Parameter::positional("CELL", "[FAMILY:]COLUMN=VALUE. The default family is the table's first",
-                                 Arity::kSome)},
-          put};
-}
-
 Command getCommand() {
   return {"get",
-          "Print one row",
-          {"lemon get people U1"},
-          std::vector{Parameter::table(), keyParameter()} + columnParameters(),
+          "Print rows by their keys",
+          {"lemon get people U1", "lemon get people U1 U2 --columns City --versions all"},
+          std::vector<Parameter>{Parameter::table(),
+                                 Parameter::positional("KEY", "The rows' keys", Arity::kAny),
+                                 {"--file", "KEYS", "One key a line. - is standard input"}} +
+              readParameters(),
           get};
-}
-
-Command deleteCommand() {
-  return {
-      "delete",
-      "Delete a row, or some of its columns",
-      {"lemon delete people U1", "lemon delete people U1 Age 'Car:*'"},
-      {Parameter::table(), keyParameter(),
-       Parameter::positional("COLUMN", "[FAMILY:]COLUMN or FAMILY:*. By default the whole row", Arity::kAny)},
-      remove};
 }
 
 Command scanCommand() {
   return {"scan",
           "Print rows in key order",
-          {"lemon scan people --prefix U01 --columns City,Age", "lemon scan people > people.jsonl"},
+          {"lemon scan people --prefix U01 --columns City,Age", "lemon scan people > people.jsonl",
+           R"x(lemon scan people --reverse --filter "ValueFilter(=, 'binary:Audi')")x"},
           std::vector<Parameter>{Parameter::table(),
                                  {"--start", "KEY", "From this key"},
                                  {"--stop", "KEY", "Up to, but without, this key"},
-                                 {"--prefix", "TEXT", "Only keys that begin with this"}} +
-              limitParameters() + columnParameters(),
+                                 {"--prefix", "TEXT", "Only keys that begin with this"},
+                                 Parameter::flag("--reverse", "Keys descend, so --start is the greater")} +
+              limitParameters() + readParameters(),
           scan};
 }
 

@@ -35,6 +35,11 @@ RowPrinter::RowPrinter(const Invocation& invocation, bool isSingle)
   invocation.arguments().refuseTogether("--columns", "--keys-only");
   families_ = invocation.families();
   chooseColumns(invocation.arguments());
+  for (const std::string& name : invocation.arguments().items("--counters"))
+    showAsCounter(parseColumn(families_, name));
+  printsCells_ = invocation.arguments().has("--cells") || invocation.arguments().has("--versions");
+  if (printsCells_)
+    layout_ = {.columns = {std::string(kKeyName), "column", "timestamp", "value"}, .hasNoOthers = true};
 }
 
 void RowPrinter::chooseColumns(const Arguments& arguments) {
@@ -57,14 +62,32 @@ void RowPrinter::chooseColumns(const Arguments& arguments) {
 
 void RowPrinter::print(const EntityEntry& row) {
   const std::string key = row.getRow();
+  ++rowsPrinted_;
+  if (printsCells_) {
+    printCells(key, row);
+    return;
+  }
   record_.assign({{kKeyName, key}});
-  namesUsed_ = 0;
-  row.forEachColumn([this](const ColumnView& column) { record_.push_back({nameOf(column), column.value}); });
+  scratchUsed_ = 0;
+  row.forEachColumn([this](const ColumnView& column) { record_.push_back(fieldOf(column)); });
   std::erase_if(unseen_, [&](const std::string& name) {
     return std::ranges::find(record_, name, &Field::name) != record_.end();
   });
   writer().write(record_);
-  ++rowsPrinted_;
+}
+
+void RowPrinter::printCells(std::string_view key, const EntityEntry& row) {
+  row.forEachColumn([&](const ColumnView& column) {
+    scratchUsed_ = 0;
+    const Field cell = fieldOf(column);
+    const std::string timestamp = std::to_string(column.timestamp);
+    record_.assign({{kKeyName, key},
+                    {"column", cell.name},
+                    {"timestamp", timestamp, true},
+                    {"value", cell.value, cell.isJson}});
+    std::erase(unseen_, cell.name);
+    writer().write(record_);
+  });
 }
 
 void RowPrinter::finish() {
@@ -73,9 +96,19 @@ void RowPrinter::finish() {
   for (const std::string& name : unseen_) tell("None of these rows has the column {}.", quotedBriefly(name));
 }
 
-std::string_view RowPrinter::nameOf(const ColumnView& column) {
-  if (namesUsed_ == names_.size()) names_.emplace_back();
-  return spellColumn(families_, {column.family, column.qualifier}, names_[namesUsed_++]);
+Field RowPrinter::fieldOf(const ColumnView& column) {
+  const std::string_view name = spellColumn(families_, {column.family, column.qualifier}, scratch());
+  const auto isThis = [&](const auto& counter) {
+    return counter.first == column.family && counter.second == column.qualifier;
+  };
+  if (column.value.size() != sizeof(int64_t) || std::ranges::none_of(counters_, isThis))
+    return {name, column.value};
+  return {name, scratch() = std::to_string(decodeCounter(column.value)), true};
+}
+
+std::string& RowPrinter::scratch() {
+  if (scratchUsed_ == scratch_.size()) scratch_.emplace_back();
+  return scratch_[scratchUsed_++];
 }
 
 RecordWriter& RowPrinter::writer() {

@@ -11,6 +11,7 @@
 
 #include "cli/command.h"
 #include "cli/record_writer.h"
+#include "import/row_form.h"
 
 namespace lemon {
 
@@ -24,7 +25,8 @@ std::vector<Parameter> columnParameters();
 std::vector<Parameter> limitParameters();
 uint64_t rowLimit(const Invocation& invocation);
 
-// Prints a table's rows in their flat form, with the columns that the user chose.
+// Prints a table's rows in their flat form, with the columns that the user chose. With --cells or --versions
+// each cell is a record of its own.
 class RowPrinter {
  public:
   explicit RowPrinter(const Invocation& invocation, bool isSingle = false);
@@ -37,6 +39,9 @@ class RowPrinter {
     read.setKeysOnly(selection_.keysOnly);
   }
 
+  // Its values are printed as numbers, as for --counters.
+  void showAsCounter(ColumnRef column) { counters_.emplace_back(column.family, column.qualifier); }
+
   void print(const EntityEntry& row);
   void finish();
 
@@ -44,19 +49,23 @@ class RowPrinter {
 
  private:
   void chooseColumns(const Arguments& arguments);
-  // A name that is valid until the next row.
-  std::string_view nameOf(const ColumnView& column);
+  // These two are valid until the next record.
+  Field fieldOf(const ColumnView& column);
+  std::string& scratch();
+  void printCells(std::string_view key, const EntityEntry& row);
   RecordWriter& writer();
 
   const Invocation& invocation_;
   std::vector<std::string> families_;
   ColumnSelection selection_;
+  std::vector<std::pair<std::string, std::string>> counters_;
+  bool printsCells_ = false;
   RecordLayout layout_;
   std::unique_ptr<RecordWriter> writer_;  // Made late, so that a read that fails prints no header.
 
   std::vector<Field> record_;
-  std::deque<std::string> names_;  // Rows reuse them.
-  size_t namesUsed_ = 0;
+  std::deque<std::string> scratch_;  // Records reuse them.
+  size_t scratchUsed_ = 0;
   std::vector<std::string> unseen_;  // Chosen columns that no row has had yet.
   uint64_t rowsPrinted_ = 0;
 };

@@ -1,5 +1,6 @@
 #include "cli/table_shape.h"
 
+#include "cli/family_text.h"
 #include "cli/rule_text.h"
 #include "import/row_form.h"
 #include "model/limits.h"
@@ -9,7 +10,10 @@ namespace lemon {
 
 std::vector<Parameter> shapeParameters() {
   return {
-      {"--family", "NAME", "A column family; repeat it for more. By default there is one, d", Arity::kAny},
+      {"--family", "FAMILY",
+       "NAME[:versions=N][:ttl=DURATION]; repeat it for more.\nBy default there is one, d, which keeps one "
+       "version for ever",
+       Arity::kAny},
       {"--regions", "N", "The number of key ranges. By default as many as the shards"},
       {"--shards", "N", "The number of groups of regions, each with an index. By default 1"},
       {"--split-keys", "KEY,...", "The first key of each region but the first", Arity::kAny},
@@ -31,11 +35,17 @@ std::optional<uint32_t> replicasFrom(const Invocation& invocation) {
 }
 
 TableSchema schemaFrom(const Invocation& invocation) {
+  std::vector<ColumnFamily> families;
+  for (const std::string& text : invocation.arguments().items("--family"))
+    families.push_back(parseFamily(text));
+  if (families.empty()) families.emplace_back(std::string(kDefaultFamily));
+  return schemaFrom(invocation, std::move(families));
+}
+
+TableSchema schemaFrom(const Invocation& invocation, std::vector<ColumnFamily> givenFamilies) {
   const Arguments& arguments = invocation.arguments();
-  TableSchema schema{.name = invocation.tableName()};
-  std::vector<std::string> families = arguments.items("--family");
-  if (families.empty()) families.emplace_back(kDefaultFamily);
-  schema.families.assign(families.begin(), families.end());
+  TableSchema schema{.name = invocation.tableName(), .families = std::move(givenFamilies)};
+  const std::vector<std::string> families = familyNames(schema);
   for (const std::string& field : arguments.items("--list")) {
     const auto [family, qualifier] = resolveColumn(families, field);
     IndexRule rule =
@@ -45,6 +55,13 @@ TableSchema schemaFrom(const Invocation& invocation) {
   }
   for (const std::string& text : arguments.all("--rule")) schema.rules.push_back(parseRule(text));
   return schema;
+}
+
+void tellOfUnusedShape(const Invocation& invocation) {
+  for (const Parameter& parameter : shapeParameters()) {
+    if (invocation.arguments().has(parameter.name))
+      tell("The table was there already, so {} had no effect.", parameter.name);
+  }
 }
 
 TableLayout layoutFrom(const Invocation& invocation) {

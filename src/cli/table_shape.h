@@ -14,6 +14,10 @@ Parameter replicasParameter();
 
 std::optional<uint32_t> replicasFrom(const Invocation& invocation);
 TableSchema schemaFrom(const Invocation& invocation);
+TableSchema schemaFrom(const Invocation& invocation, std::vector<ColumnFamily> givenFamilies);
 TableLayout layoutFrom(const Invocation& invocation);
+
+// For a table that exists already.
+void tellOfUnusedShape(const Invocation& invocation);
 
 }  // namespace lemon

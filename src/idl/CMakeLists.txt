@@ -21,5 +21,5 @@ endfunction()
 
 lemon_generate_idl(hbase Hbase)
 
-lemon_library(idl families.cc)
+lemon_library(idl dial.cc families.cc)
 target_link_libraries(lemon_idl PUBLIC lemon_hbase_idl PRIVATE absl::strings)

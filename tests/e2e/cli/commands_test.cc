@@ -193,7 +193,7 @@ TEST_F(Commands, WrongUsageIsExitCodeTwo) {
       {{}, "a command is required"},
       {{"table"}, "lemon table --help"},
       {{"qeury", "t", "a"}, "the nearest is query"},
-      {{"get", "t"}, "KEY is required"},
+      {{"get", "t"}, "give KEY or --file"},
       {{"count", "t"}, "give a QUERY or --file"},
       {{"count", "t", "a", "AND", "b"}, "one argument too many, \"AND\""},
       {{"scan", "t", "--limt", "1"}, "unknown option --limt"},
