@@ -25,47 +25,94 @@ const std::pair<uint64_t, std::string>& cacheKey(uint64_t owner, std::string_vie
   return reused;
 }
 
-std::vector<Change> recentChanges(const IndexView& view, std::string_view key, uint64_t first) {
-  std::vector<Change> changes;
-  if (view.frozen != nullptr) view.frozen->read(key, first, view.position, changes);
-  view.active->read(key, first, view.position, changes);
-  return changes;
+// The store may already hold the frozen memstore's changes. Applying them again does no harm.
+template <typename Rows>
+absl::StatusOr<std::shared_ptr<const Rows>> decodeAndPatch(const IndexView& view, std::string_view key,
+                                                           std::string_view stored) {
+  LEMON_ASSIGN_OR_RETURN(std::shared_ptr<const Rows> flushed, Rows::decode(stored, view.active->base()));
+  std::vector<typename Rows::Edit> changes;
+  view.readChanges(key, 0, changes);
+  if (changes.empty()) return flushed;
+  return flushed->patched(changes, std::max(view.active->base(), changes.back().position()));
 }
 
 }  // namespace
 
+std::string IndexedColumn::key(Segment segment, TermKind kind, std::string_view value) const {
+  std::string key;
+  key.reserve(prefix.size() + 1 + std::min(value.size(), 2 * kKeptBytes));
+  PostingKeyBuilder::setSegment(key += prefix, segment);
+  PostingKeyBuilder::appendTerm(key, kind, value);
+  return key;
+}
+
 // A cached posting holds every change up to its position, and every later one is in the memstores of the
 // newest view. A reader patches what it finds and caches the copy; a flush patches what is left.
-absl::StatusOr<PostingPointer> IndexView::posting(const std::string& key) const {
-  PostingPointer result;
-  if (index->postings_.find(cacheKey(index->cacheOwner_, key), position,
-                            [&](const PostingPointer& cached) { result = cached; })) {
-    const std::vector<Change> changes = recentChanges(*this, key, result->position() + 1);
+template <typename Rows>
+absl::StatusOr<std::shared_ptr<const Rows>> IndexView::read(const std::string& key) const {
+  std::shared_ptr<const Rows> result;
+  if (index->postings_.find(cacheKey(index->cacheOwner_, key), position, [&](const auto& cached) {
+        result = std::static_pointer_cast<const Rows>(cached);
+      })) {
+    std::vector<typename Rows::Edit> changes;
+    readChanges(key, result->position() + 1, changes);
     if (changes.empty()) return result;
     result = result->patched(changes, changes.back().position());
   } else {
     LEMON_ASSIGN_OR_RETURN(const auto stored, reader.get(Space::kCoprocessor, key));
-    LEMON_ASSIGN_OR_RETURN(result, postingFrom(key, stored ? std::string_view(*stored) : ""));
+    LEMON_ASSIGN_OR_RETURN(result, decodeAndPatch<Rows>(*this, key, stored ? std::string_view(*stored) : ""));
   }
   index->cache(key, result, *active);
   return result;
 }
 
-// The store may already hold the frozen memstore's changes. Applying them again does no harm.
+absl::StatusOr<PostingPointer> IndexView::posting(const std::string& key) const { return read<Posting>(key); }
+
 absl::StatusOr<PostingPointer> IndexView::postingFrom(std::string_view key, std::string_view stored) const {
-  LEMON_ASSIGN_OR_RETURN(PostingPointer flushed, Posting::decode(stored, active->base()));
-  const std::vector<Change> changes = recentChanges(*this, key, 0);
-  if (changes.empty()) return flushed;
-  return flushed->patched(changes, std::max(active->base(), changes.back().position()));
+  return decodeAndPatch<Posting>(*this, key, stored);
+}
+
+absl::StatusOr<NumberBlockPointer> IndexView::numbers(const IndexedColumn& column, Segment segment,
+                                                      unsigned block) const {
+  const auto number = static_cast<char>(block);
+  return read<NumberBlock>(column.key(segment, TermKind::kNumbers, {&number, 1}));
+}
+
+absl::StatusOr<NumberBlockPointer> IndexView::numbersFrom(std::string_view key,
+                                                          std::string_view stored) const {
+  return decodeAndPatch<NumberBlock>(*this, key, stored);
+}
+
+absl::StatusOr<std::vector<IndexedColumn>> IndexView::columnsOf(const FieldName& field) const {
+  LEMON_ASSIGN_OR_RETURN(std::vector<ColumnName> names,
+                         index->catalog_.resolve(field, rules->book(), reader, position));
+  std::vector<IndexedColumn> columns;
+  columns.reserve(names.size());
+  for (ColumnName& name : names) columns.push_back(column(std::move(name)));
+  return columns;
+}
+
+IndexedColumn IndexView::column(ColumnName name) const {
+  const IndexRule& rule = rules->find(name.family, name.qualifier);
+  std::string prefix(PostingKeyBuilder(0).setColumn(name.family, name.qualifier,
+                                                    rules->generationOf(name.family, name.qualifier)));
+  return {std::move(name), &rule, std::move(prefix)};
 }
 
 BitmapIndex::BitmapIndex(std::vector<IndexRule> rules, PostingCache& postings, FieldCache& fields)
-    : postings_(postings), catalog_(fields, std::move(rules)) {}
+    : postings_(postings), catalog_(fields), rules_{std::make_shared<const IndexRules>(std::move(rules))} {}
+
+void BitmapIndex::setRules(RuleVersions rules) {
+  rules_ = std::move(rules);
+  mayLackNames_ |= rules_.next != nullptr;
+}
 
 // Once `active` is frozen, its flush may be past this key, and would leave the posting behind the store.
-void BitmapIndex::cache(const std::string& key, const PostingPointer& posting, const Memstore& active) const {
-  postings_.insert(cacheKey(cacheOwner_, key), posting, posting->memoryBytes() + 2 * key.size(),
-                   posting->position(), [&] { return !active.isFrozen(); });
+template <typename Rows>
+void BitmapIndex::cache(const std::string& key, const std::shared_ptr<const Rows>& rows,
+                        const Memstore& active) const {
+  postings_.insert(cacheKey(cacheOwner_, key), rows, rows->memoryBytes() + 2 * key.size(), rows->position(),
+                   [&] { return !active.isFrozen(); });
 }
 
 absl::Status BitmapIndex::postOpen(const StoreReader& reader, uint64_t position) {
@@ -74,19 +121,19 @@ absl::Status BitmapIndex::postOpen(const StoreReader& reader, uint64_t position)
   mayHaveForeignIds_ = marker.has_value();
   std::vector<RowId> ids;
   bool isWhole = true;
-  LEMON_RETURN_IF_ERROR(
-      reader.scan(Space::kCoprocessor, prefixRange(kJournalPrefix), StoreReader::Caching::kBypass,
-                  [&](std::string_view, std::string_view stored) {
-                    ByteReader journal(stored);
-                    while (!journal.empty()) {
-                      const Change removal(position, offsetOf(ids.emplace_back(journal.varint())), true);
-                      for (auto key = journal.sized(); !key.empty(); key = journal.sized()) {
-                        active_->add(key, removal);
-                      }
-                    }
-                    active_->commit();
-                    return isWhole = journal.ok();
-                  }));
+  LEMON_RETURN_IF_ERROR(reader.scan(
+      Space::kCoprocessor, prefixRange(kJournalPrefix), StoreReader::Caching::kBypass,
+      [&](std::string_view, std::string_view stored) {
+        ByteReader journal(stored);
+        while (!journal.empty()) {
+          const Change removal(position, offsetOf(ids.emplace_back(journal.varint())), true);
+          for (auto key = journal.sized(); !key.empty(); key = journal.sized()) {
+            isKeyOfNumbers(key) ? active_->add(key, NumberChange{removal, 0}) : active_->add(key, removal);
+          }
+        }
+        active_->commit();
+        return isWhole = journal.ok();
+      }));
   if (!isWhole) return dataLoss("the index's journal is damaged");
 
   std::ranges::sort(ids);
@@ -95,14 +142,43 @@ absl::Status BitmapIndex::postOpen(const StoreReader& reader, uint64_t position)
   for (size_t first = 0; first < ids.size(); first += kRowsAtOnce) {
     const auto some = std::span(ids).subspan(first, std::min(kRowsAtOnce, ids.size() - first));
     LEMON_RETURN_IF_ERROR(EntityStore::getByIds(reader, some, [&](RowId id, const KeyedRow& row) {
-      forEachPostingKey(catalog_.rules(), id, row.row, [&](std::string_view key) {
-        active_->add(key, Change(position, offsetOf(id), false));
-      });
-      active_->commit();
+      addRow(id, row.row, *rules_.current, nullptr, position);
+      if (rules_.next != nullptr) addRow(id, row.row, *rules_.next, rules_.current.get(), position);
       return true;
     }));
   }
   return absl::OkStatus();
+}
+
+void BitmapIndex::addRow(RowId id, std::string_view row, const IndexRules& rules, const IndexRules* unlessIn,
+                         uint64_t position) {
+  const Change gain(position, offsetOf(id), false);
+  const auto add = [&](std::string_view key, std::optional<Ordinal> ordinal) {
+    ordinal ? active_->add(key, NumberChange{gain, *ordinal}) : active_->add(key, gain);
+  };
+  forEachPostingKey(rules, id, row, add, unlessIn);
+  active_->commit();
+}
+
+void BitmapIndex::backfill(RowId id, std::string_view row, uint64_t position, Batch& batch) {
+  appendVarint(journal_, id);
+  appendSized(journal_, {});
+  addRow(id, row, *rules_.next, rules_.current.get(), position);
+  PostingKeyBuilder keys(0);
+  forEachIndexedCell(row, [&](const Cell& cell) {
+    const auto& [family, qualifier] = std::tie(cell.family, cell.qualifier);
+    if (rules_.next->generationOf(family, qualifier) == rules_.current->generationOf(family, qualifier))
+      return;
+    if (!backfilledColumns_.emplace(keys.setColumn(family, qualifier)).second) return;
+    catalog_.note(family, qualifier, rules_.next->find(family, qualifier), position, batch);
+  });
+}
+
+void BitmapIndex::dropId(RowId id, uint64_t position) {
+  appendVarint(journal_, id);
+  record(PostingKeyBuilder(segmentOf(id)).liveRows(), Change(position, offsetOf(id), true));
+  appendSized(journal_, {});
+  active_->commit();
 }
 
 void BitmapIndex::postMutate(const RowChange& change, uint64_t position, Batch& batch) {
@@ -112,29 +188,40 @@ void BitmapIndex::postMutate(const RowChange& change, uint64_t position, Batch& 
   appendVarint(journal_, change.id);
   PostingKeyBuilder keys(segmentOf(change.id));
   if (change.isCreated || change.isDeleted) record(keys.liveRows(), change.isCreated ? gain : loss);
-  for (const CellChange& cell : change.cells) indexCell(cell, keys, gain, loss);
+  for (const CellChange& cell : change.cells) {
+    const uint64_t generation = rules_.current->generationOf(cell.family, cell.qualifier);
+    keys.setColumn(cell.family, cell.qualifier, generation);
+    indexCell(cell, rules_.current->find(cell.family, cell.qualifier), keys, gain, batch);
+    if (rules_.next == nullptr) continue;
+    if (const uint64_t next = rules_.next->generationOf(cell.family, cell.qualifier); next != generation) {
+      keys.setColumn(cell.family, cell.qualifier, next);
+      indexCell(cell, rules_.next->find(cell.family, cell.qualifier), keys, gain, batch);
+    }
+  }
   appendSized(journal_, {});
 
   // A column can be new to the shard only if its term of existence is new to the memstore.
   active_->commit([&](size_t added) {
     const auto column = std::ranges::lower_bound(gainedColumns_, added, {}, &GainedColumn::added);
     if (column == gainedColumns_.end() || column->added != added) return;
-    catalog_.note(column->cell->family, column->cell->qualifier, position, batch);
+    catalog_.note(column->cell->family, column->cell->qualifier, *column->rule, position, batch);
   });
   gainedColumns_.clear();
   if (gainedColumns_.capacity() * sizeof(GainedColumn) > kMostScratchBytes) gainedColumns_.shrink_to_fit();
 }
 
-void BitmapIndex::indexCell(const CellChange& cell, PostingKeyBuilder& keys, Change gain, Change loss) {
-  keys.setColumn(cell.family, cell.qualifier);
-  const IndexRule& rule = catalog_.rules().find(cell.family, cell.qualifier);
+void BitmapIndex::indexCell(const CellChange& cell, const IndexRule& rule, PostingKeyBuilder& keys,
+                            Change gain, Batch& batch) {
+  const Change loss(gain.position(), gain.offset(), true);
   std::span<const CellTerm> before;
   std::span<const CellTerm> after;
   if (cell.before) before = oldTerms_.extract(rule, *cell.before);
   if (cell.after) after = newTerms_.extract(rule, *cell.after);
   if (!cell.before) {
     // The term of existence sorts first.
-    gainedColumns_.emplace_back(active_->uncommitted(), &cell);
+    gainedColumns_.emplace_back(active_->uncommitted(), &cell, &rule);
+    if (mayLackNames_ && !rule.field.empty())
+      catalog_.note(cell.family, cell.qualifier, rule, gain.position(), batch);
     if (after.empty()) active_->add(keys.term(TermKind::kExists), std::nullopt);
   }
   for (const CellTerm& term : before) {
@@ -142,6 +229,15 @@ void BitmapIndex::indexCell(const CellChange& cell, PostingKeyBuilder& keys, Cha
   }
   for (const CellTerm& term : after) {
     if (!std::ranges::binary_search(before, term)) record(keys.term(term.kind, term.value), gain);
+  }
+  if (rule.type != FieldType::kText) {
+    const std::optional<Ordinal> old = cell.before ? oldTerms_.ordinal() : std::nullopt;
+    if (const std::optional<Ordinal> ordinal = cell.after ? newTerms_.ordinal() : std::nullopt;
+        ordinal != old) {
+      const std::string_view key = keys.numbers(gain.offset());
+      if (!ordinal) appendSized(journal_, key);
+      active_->add(key, NumberChange{ordinal ? gain : loss, ordinal.value_or(0)});
+    }
   }
   if (cell.before && cell.before->size() > kMostScratchBytes) oldTerms_ = {};
   if (cell.after && cell.after->size() > kMostScratchBytes) newTerms_ = {};
@@ -153,6 +249,7 @@ inline void BitmapIndex::record(std::string_view key, Change change) {
 }
 
 void BitmapIndex::preCommit(uint64_t position, uint32_t slice, Batch& batch) {
+  if (!backfilledColumns_.empty()) backfilledColumns_ = {};
   if (journal_.empty()) return;
   std::string key = journalKey(position);
   appendFixed(key, slice);
@@ -163,6 +260,21 @@ void BitmapIndex::preFlush(uint64_t position) {
   if (frozen_ != nullptr) return;
   frozen_ = std::exchange(active_, std::make_shared<Memstore>(position));
   frozen_->freeze();
+  mayLackNames_ = rules_.next != nullptr;
+}
+
+// Also brings the cached rows of the key up to the end of the frozen memstore.
+template <typename Rows>
+void BitmapIndex::readFrozen(std::string_view key, std::vector<typename Rows::Edit>& changes) const {
+  const uint64_t end = active_->base();
+  changes.clear();
+  frozen_->read(key, 0, end, changes);
+  std::shared_ptr<const Rows> cached;
+  postings_.find(cacheKey(cacheOwner_, key), end,
+                 [&](const auto& rows) { cached = std::static_pointer_cast<const Rows>(rows); });
+  if (cached == nullptr || cached->position() >= changes.back().position()) return;
+  const auto missing = std::ranges::upper_bound(changes, cached->position(), {}, &Change::position);
+  cache(std::string(key), cached->patched({missing, changes.end()}, end), *active_);
 }
 
 absl::Status BitmapIndex::flush(Store& store) {
@@ -175,19 +287,15 @@ absl::Status BitmapIndex::flush(Store& store) {
   Batch batch(store);
   DeltaEncoder encoder;
   std::vector<Change> changes;
+  std::vector<NumberChange> numbers;
   for (const std::string_view key : keys) {
-    changes.clear();
-    frozen_->read(key, 0, end, changes);
-    if (changes.empty()) continue;
-
-    PostingPointer cached;
-    postings_.find(cacheKey(cacheOwner_, key), end, [&](const PostingPointer& posting) { cached = posting; });
-    if (cached != nullptr && cached->position() < changes.back().position()) {
-      const auto missing = std::ranges::upper_bound(changes, cached->position(), {}, &Change::position);
-      cache(std::string(key), cached->patched({missing, changes.end()}, end), *active_);
+    if (isKeyOfNumbers(key)) {
+      readFrozen<NumberBlock>(key, numbers);
+      batch.merge(Space::kCoprocessor, key, encodeNumbers(lastChanges(numbers)));
+    } else {
+      readFrozen<Posting>(key, changes);
+      batch.merge(Space::kCoprocessor, key, encoder.encode(changes));
     }
-
-    batch.merge(Space::kCoprocessor, key, encoder.encode(changes));
     if (batch.memtableBytes() >= kBatchBytes) LEMON_RETURN_IF_ERROR(store.write(batch));
   }
   batch.removeRange(Space::kCoprocessor, {journalKey(0), journalKey(end + 1)});
@@ -201,24 +309,25 @@ size_t BitmapIndex::memoryBytes() const {
 }
 
 IndexView BitmapIndex::view(StoreReader snapshot, uint64_t position, RowId nextId) const {
-  return {this, std::move(snapshot), position, nextId, frozen_, active_};
+  return {this, std::move(snapshot), position, nextId, frozen_, active_, rules_.current};
 }
 
-void forEachPostingKey(const RuleBook& rules, RowId id, std::string_view row,
-                       absl::FunctionRef<void(std::string_view)> visit) {
+void forEachPostingKey(const IndexRules& rules, RowId id, std::string_view row,
+                       absl::FunctionRef<void(std::string_view, std::optional<Ordinal>)> visit,
+                       const IndexRules* unlessIn) {
   if (row.empty()) return;
   PostingKeyBuilder keys(segmentOf(id));
-  visit(keys.liveRows());
+  visit(keys.liveRows(), std::nullopt);
   TermExtractor extractor;
-  std::optional<Cell> newest;
-  for (CellReader reader(row); reader.next();) {
-    if (newest && compareColumns(*newest, reader.cell()) == 0) continue;
-    const Cell& cell = newest.emplace(reader.cell());
-    keys.setColumn(cell.family, cell.qualifier);
+  forEachIndexedCell(row, [&](const Cell& cell) {
+    const uint64_t generation = rules.generationOf(cell.family, cell.qualifier);
+    if (unlessIn != nullptr && unlessIn->generationOf(cell.family, cell.qualifier) == generation) return;
+    keys.setColumn(cell.family, cell.qualifier, generation);
     for (const CellTerm& term : extractor.extract(rules.find(cell.family, cell.qualifier), cell.value)) {
-      visit(keys.term(term.kind, term.value));
+      visit(keys.term(term.kind, term.value), std::nullopt);
     }
-  }
+    if (extractor.ordinal()) visit(keys.numbers(offsetOf(id)), extractor.ordinal());
+  });
 }
 
 }  // namespace lemon

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <memory>
 #include <mutex>
 #include <string>
@@ -7,6 +9,7 @@
 
 #include "base/cache.h"
 #include "index/field_catalog.h"
+#include "index/index_rules.h"
 #include "index/memstore.h"
 #include "index/number_block.h"
 #include "index/posting.h"
@@ -15,8 +18,8 @@
 
 namespace lemon {
 
-// By owner and posting key.
-using PostingCache = Cache<std::pair<uint64_t, std::string>, PostingPointer>;
+// By owner and posting key: a NumberBlock under a key of numbers, and otherwise a Posting.
+using PostingCache = Cache<std::pair<uint64_t, std::string>, std::shared_ptr<const void>>;
 
 class BitmapIndex;
 
@@ -39,6 +42,14 @@ struct IndexView {
   // The ordinals of a typed column in one block.
   absl::StatusOr<NumberBlockPointer> numbers(const IndexedColumn& column, Segment segment,
                                              unsigned block) const;
+  absl::StatusOr<NumberBlockPointer> numbersFrom(std::string_view key, std::string_view stored) const;
+
+  // Appends the key's changes in the memstores from position `first` on, oldest first.
+  template <typename Edit>
+  void readChanges(std::string_view key, uint64_t first, std::vector<Edit>& changes) const {
+    if (frozen != nullptr) frozen->read(key, first, position, changes);
+    active->read(key, first, position, changes);
+  }
 
   // The columns that a field means, of those that the shard has ever stored.
   absl::StatusOr<std::vector<IndexedColumn>> columnsOf(const FieldName& field) const;
@@ -52,6 +63,11 @@ struct IndexView {
   RowId nextId;
   std::shared_ptr<const Memstore> frozen;  // Being flushed, or null.
   std::shared_ptr<const Memstore> active;
+  std::shared_ptr<const IndexRules> rules;
+
+ private:
+  template <typename Rows>
+  absl::StatusOr<std::shared_ptr<const Rows>> read(const std::string& key) const;
 };
 
 // The coprocessor that keeps a shard's index region: terms into the memstore at put, Roaring bitmaps at
@@ -59,6 +75,16 @@ struct IndexView {
 class BitmapIndex : public RegionObserver {
  public:
   BitmapIndex(std::vector<IndexRule> rules, PostingCache& postings, FieldCache& fields);
+
+  // Called between hooks, or before them. Changes of rows keep the terms of both versions.
+  void setRules(RuleVersions rules);
+  const RuleVersions& rules() const { return rules_; }
+
+  // These two stand in for postMutate() in an entry that builds the index of the next rules.
+  // Gives a stored row the terms that only the next rules call for, and counts it among the live rows.
+  void backfill(RowId id, std::string_view row, uint64_t position, Batch& batch);
+  // Takes an ID that no row has out of the live rows.
+  void dropId(RowId id, uint64_t position);
 
   absl::Status postOpen(const StoreReader& reader, uint64_t position) override;
   void postMutate(const RowChange& change, uint64_t position, Batch& batch) override;
@@ -82,15 +108,26 @@ class BitmapIndex : public RegionObserver {
   struct GainedColumn {
     size_t added;
     const CellChange* cell;
+    const IndexRule* rule;
   };
 
-  void indexCell(const CellChange& cell, PostingKeyBuilder& keys, Change gain, Change loss);
+  void indexCell(const CellChange& cell, const IndexRule& rule, PostingKeyBuilder& keys, Change gain,
+                 Batch& batch);
   void record(std::string_view key, Change change);
-  void cache(const std::string& key, const PostingPointer& posting, const Memstore& active) const;
+  void addRow(RowId id, std::string_view row, const IndexRules& rules, const IndexRules* unlessIn,
+              uint64_t position);
+  template <typename Rows>
+  void cache(const std::string& key, const std::shared_ptr<const Rows>& rows, const Memstore& active) const;
+  template <typename Rows>
+  void readFrozen(std::string_view key, std::vector<typename Rows::Edit>& changes) const;
 
   PostingCache& postings_;
   const uint64_t cacheOwner_ = newCacheOwner();
   FieldCatalog catalog_;
+  RuleVersions rules_;
+  // The memstore may know terms of the next rules whose columns the catalog lacks under their new names.
+  bool mayLackNames_ = false;
+  absl::flat_hash_set<std::string> backfilledColumns_;  // In this entry.
   bool mayHaveForeignIds_ = false;
   std::shared_ptr<Memstore> frozen_;
   std::shared_ptr<Memstore> active_;
@@ -103,8 +140,10 @@ class BitmapIndex : public RegionObserver {
   TermExtractor newTerms_;
 };
 
-// Calls visit(key) for each posting that a stored row belongs in.
-void forEachPostingKey(const RuleBook& rules, RowId id, std::string_view row,
-                       absl::FunctionRef<void(std::string_view)> visit);
+// Calls visit(key, ordinal) for each posting that a stored row belongs in, with an ordinal where the key is
+// of numbers. It leaves out the columns whose generation is the same in `unlessIn`.
+void forEachPostingKey(const IndexRules& rules, RowId id, std::string_view row,
+                       absl::FunctionRef<void(std::string_view, std::optional<Ordinal>)> visit,
+                       const IndexRules* unlessIn = nullptr);
 
 }  // namespace lemon

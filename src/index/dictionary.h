@@ -45,7 +45,13 @@ struct ValueScan {
   TermKind kind = TermKind::kValue;
   // Of abridged values: ascending and apart. None means all.
   std::span<const KeyRange> ranges;
+  // Saves sorting, for a caller that only unites rows: values then come in no order, and one may come again
+  // with some of its rows.
+  bool mayRepeat = false;
 };
+
+// Whether any of some ascending ranges that lie apart has the key.
+bool contains(std::span<const KeyRange> ascending, std::string_view key);
 
 // Visits each value once, in the byte order of abridged(). It holds 16 bytes for each in the memstores.
 absl::Status forEachValue(const IndexView& view, Segment segment, const IndexedColumn& column,

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/budget.h"
 #include "base/hash.h"
 #include "index/kernels.h"
 #include "index/keys.h"
+#include "index/row_source.h"
 
 namespace lemon {
 namespace {
@@ -34,11 +36,16 @@ class BlockEvaluator {
 
   bool reaches(const Step& step) const { return (step.blocks >> block_ & 1) != 0; }
 
-  // The step reaches the block. It may use the scratch words from `level` on.
-  Matches run(const Step& step, size_t level) {
+  // The step reaches the block. It may use the scratch words from `level` on. Given `among`, the result need
+  // be right only for those rows, which spares ranges the others.
+  Matches run(const Step& step, size_t level, const Words* among) {
     if (level == scratch_.size()) scratch_.emplace_back();
     if (isTerm(step)) return {&step.posting->expand(block_, scratch_[level]), step.posting->count(block_)};
-    return step.plan->kind == Plan::Kind::kOr ? unite(step, level) : intersect(step, level);
+    if (step.plan->kind == Plan::Kind::kOr) return unite(step, level, among);
+    if (step.plan->kind == Plan::Kind::kAnd) return intersect(step, level, among);
+    const auto [low, high] = step.plan->numbers->ordinals;
+    step.numbers[block_]->select(among, low, high, scratch_[level]);
+    return {&scratch_[level], kUncounted};
   }
 
  private:
@@ -51,22 +58,22 @@ class BlockEvaluator {
     return words;
   }
 
-  Matches unite(const Step& step, size_t level) {
+  Matches unite(const Step& step, size_t level, const Words* among) {
     Words& out = scratch_[level];
     Matches matches = {nullptr, kUncounted};
     for (const Step& part : step.include) {
       if (!reaches(part) || isList(part)) continue;
       if (matches.words == nullptr) {
-        matches = run(part, level);
+        matches = run(part, level, among);
       } else {
-        orWords(*matches.words, *run(part, level + 1).words, out);
+        orWords(*matches.words, *run(part, level + 1, among).words, out);
         matches = {&out, kUncounted};
       }
     }
     for (const Step& part : step.include) {
       if (!reaches(part) || !isList(part)) continue;
       if (matches.words == nullptr) {
-        matches = run(part, level);
+        matches = run(part, level, among);
       } else {
         own(matches, level);
         for (const uint16_t bit : part.posting->list(block_)) out.set(bit);
@@ -76,25 +83,32 @@ class BlockEvaluator {
     return matches;
   }
 
-  Matches intersect(const Step& step, size_t level) {
+  Matches intersect(const Step& step, size_t level, const Words* among) {
+    Matches matches = run(step.include[0], level, among);
+    if (!step.hasNumbers) return narrow(step, false, matches, level);
+    // Slices come last, when the fewest rows are left.
+    if (among != nullptr) matches = {&scratch_[level], andWords(*matches.words, *among, scratch_[level])};
+    return narrow(step, true, narrow(step, false, matches, level), level);
+  }
+
+  // Applies an intersection's parts after the first: those that have numbers, or the others.
+  Matches narrow(const Step& step, bool byNumbers, Matches matches, size_t level) {
     Words& out = scratch_[level];
-    Matches matches = run(step.include[0], level);
     const size_t parts = step.include.size() + step.exclude.size();
     for (size_t next = 1; next < parts && matches.count != 0; ++next) {
-      if (matches.count <= kMostProbes && step.plan->terms <= kMostProbedTerms)
+      if (matches.count <= kMostProbes && step.plan->terms <= kMostProbedTerms && !step.hasNumbers)
         return probe(step, next, matches, level);
       const bool isRequired = next < step.include.size();
       const Step& part = isRequired ? step.include[next] : step.exclude[next - step.include.size()];
+      if (part.hasNumbers != byNumbers || !reaches(part)) continue;
       if (isRequired) {
-        matches = {&out, andWords(*matches.words, *run(part, level + 1).words, out)};
-      } else if (!reaches(part)) {
-        continue;
+        matches = {&out, andWords(*matches.words, *run(part, level + 1, matches.words).words, out)};
       } else if (isList(part)) {
         own(matches, level);
         for (const uint16_t bit : part.posting->list(block_)) out.reset(bit);
         matches.count = kUncounted;
       } else {
-        matches = {&out, andNotWords(*matches.words, *run(part, level + 1).words, out)};
+        matches = {&out, andNotWords(*matches.words, *run(part, level + 1, matches.words).words, out)};
       }
     }
     return matches;
@@ -138,6 +152,11 @@ class PostingReader {
       : view_(view), segment_(segment), sharesPostings_(plan.terms > kMostUnsharedTerms) {}
 
   absl::StatusOr<PostingPointer> read(const Plan& term) {
+    if (term.source != nullptr) {
+      LEMON_ASSIGN_OR_RETURN(PostingPointer rows, term.source->rowsIn(view_, segment_));
+      LEMON_RETURN_IF_ERROR(memory_.grow(rows->memoryBytes()));
+      return rows;
+    }
     if (sharesPostings_) {
       if (const auto known = shared_.find(term.key); known != shared_.end()) return known->second;
     }
@@ -148,6 +167,28 @@ class PostingReader {
     return posting;
   }
 
+  // Reads the wanted blocks of a range's column, and keeps those that may have a match.
+  absl::Status read(const NumberRange& range, uint32_t wanted, Step& step) {
+    std::vector<NumberBlockPointer>& known = numbers_[range.column.prefix];
+    known.resize(kBlocksPerSegment);
+    step.numbers.resize(kBlocksPerSegment);
+    for (unsigned block = 0; block < kBlocksPerSegment; ++block) {
+      if ((wanted >> block & 1) == 0 || idAt(segment_, block << kBlockBits) >= view_.nextId) continue;
+      if (known[block] == nullptr) {
+        LEMON_ASSIGN_OR_RETURN(known[block], view_.numbers(range.column, segment_, block));
+      }
+      const NumberBlock& numbers = *known[block];
+      if (numbers.count() == 0 || numbers.most() < range.ordinals.low ||
+          numbers.least() > range.ordinals.high)
+        continue;
+      step.numbers[block] = known[block];
+      step.blocks |= 1U << block;
+      step.mostRows += numbers.count();
+    }
+    step.hasNumbers = true;
+    return absl::OkStatus();
+  }
+
  private:
   static constexpr size_t kMostUnsharedTerms = 64;
 
@@ -155,12 +196,16 @@ class PostingReader {
   const Segment segment_;
   const bool sharesPostings_;
   absl::flat_hash_map<std::string_view, PostingPointer, BytesHash> shared_;
+  absl::flat_hash_map<std::string_view, std::vector<NumberBlockPointer>, BytesHash> numbers_;  // By column.
   std::string key_;
+  Reservation memory_;
 };
 
-absl::Status bindInto(const Plan& plan, PostingReader& postings, Step& step) {
+// The step need be right only in the `wanted` blocks.
+absl::Status bindInto(const Plan& plan, PostingReader& postings, uint32_t wanted, Step& step) {
   step.plan = &plan;
-  if (plan.kind == Plan::Kind::kTerm) {
+  if (plan.kind == Plan::Kind::kNumbers) return postings.read(*plan.numbers, wanted, step);
+  if (plan.kind == Plan::Kind::kTerm || plan.kind == Plan::Kind::kSource) {
     LEMON_ASSIGN_OR_RETURN(step.posting, postings.read(plan));
     step.mostRows = step.posting->count();
     step.blocks = step.posting->occupiedBlocks();
@@ -168,22 +213,26 @@ absl::Status bindInto(const Plan& plan, PostingReader& postings, Step& step) {
   }
 
   const bool isUnion = plan.kind == Plan::Kind::kOr;
-  if (!isUnion) step.mostRows = step.blocks = UINT32_MAX;
+  if (!isUnion) step.mostRows = UINT32_MAX;
+  if (!isUnion) step.blocks = wanted;
   step.include.reserve(plan.include.size());
   for (const Plan& part : plan.include) {
     Step& bound = step.include.emplace_back();
-    LEMON_RETURN_IF_ERROR(bindInto(part, postings, bound));
+    LEMON_RETURN_IF_ERROR(bindInto(part, postings, isUnion ? wanted : step.blocks, bound));
+    step.hasNumbers |= bound.hasNumbers;
     step.mostRows = isUnion ? step.mostRows + bound.mostRows : std::min(step.mostRows, bound.mostRows);
     step.blocks = isUnion ? step.blocks | bound.blocks : step.blocks & bound.blocks;
     if (!isUnion && step.blocks == 0) return absl::OkStatus();
     if (bound.blocks == 0) step.include.pop_back();
   }
   for (const Plan& part : plan.exclude) {
-    LEMON_RETURN_IF_ERROR(bindInto(part, postings, step.exclude.emplace_back()));
+    LEMON_RETURN_IF_ERROR(bindInto(part, postings, step.blocks, step.exclude.emplace_back()));
+    step.hasNumbers |= step.exclude.back().hasNumbers;
     if (step.exclude.back().blocks == 0) step.exclude.pop_back();
   }
   if (!isUnion) {
-    std::ranges::sort(step.include, {}, &Step::mostRows);
+    std::ranges::sort(step.include, {},
+                      [](const Step& part) { return std::pair(part.hasNumbers, part.mostRows); });
     std::ranges::sort(step.exclude, std::greater(), &Step::mostRows);
   }
   return absl::OkStatus();
@@ -194,7 +243,7 @@ absl::Status bindInto(const Plan& plan, PostingReader& postings, Step& step) {
 absl::StatusOr<Step> Step::bind(const Plan& plan, const IndexView& view, Segment segment) {
   Step step;
   PostingReader postings(plan, view, segment);
-  LEMON_RETURN_IF_ERROR(bindInto(plan, postings, step));
+  LEMON_RETURN_IF_ERROR(bindInto(plan, postings, UINT32_MAX, step));
   return step;
 }
 
@@ -203,7 +252,7 @@ bool evaluate(const Step& step, unsigned firstBlock, BlockVisitor visit) {
   for (unsigned block = firstBlock; block < kBlocksPerSegment; ++block) {
     BlockEvaluator evaluator(block, scratch);
     if (!evaluator.reaches(step)) continue;
-    const Matches matches = evaluator.run(step, 0);
+    const Matches matches = evaluator.run(step, 0, nullptr);
     const uint32_t count = matches.counted();
     if (count != 0 && !visit(block, *matches.words, count)) return false;
   }

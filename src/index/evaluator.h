@@ -14,11 +14,13 @@ struct Step {
   static absl::StatusOr<Step> bind(const Plan& plan, const IndexView& view, Segment segment);
 
   const Plan* plan = nullptr;
-  PostingPointer posting;  // For a term.
+  PostingPointer posting;  // For a term or a source.
   std::vector<Step> include;
   std::vector<Step> exclude;
   uint64_t mostRows = 0;
-  uint32_t blocks = 0;  // A bit for each block that may have a match.
+  uint32_t blocks = 0;                      // A bit for each block that may have a match.
+  std::vector<NumberBlockPointer> numbers;  // For a range of numbers, by block.
+  bool hasNumbers = false;                  // Here or in a part.
 };
 
 // Gets a block's matches, which are valid during the call, and returns whether to go on.

@@ -9,6 +9,7 @@
 #include "index/keys.h"
 #include "model/layout.h"
 #include "model/limits.h"
+#include "model/packed_row.h"
 
 namespace lemon {
 namespace {
@@ -55,8 +56,9 @@ ColumnName decodeColumn(std::string_view stored) {
 
 }  // namespace
 
-void FieldCatalog::note(std::string_view family, std::string_view qualifier, uint64_t position,
-                        Batch& batch) {
+void FieldCatalog::note(std::string_view family, std::string_view qualifier, const IndexRule& rule,
+                        uint64_t position, Batch& batch) {
+  if (family == kMarkerFamily) return;
   std::string column;
   appendSized(column, family);
   appendSized(column, qualifier);
@@ -69,10 +71,10 @@ void FieldCatalog::note(std::string_view family, std::string_view qualifier, uin
     batch.put(Space::kCoprocessor, key, column);
   };
   fileUnder(qualifier);
-  if (const IndexRule& rule = rules_.find(family, qualifier); !rule.field.empty()) fileUnder(rule.field);
+  if (!rule.field.empty()) fileUnder(rule.field);
 }
 
-absl::StatusOr<std::vector<ColumnName>> FieldCatalog::resolve(const FieldName& field,
+absl::StatusOr<std::vector<ColumnName>> FieldCatalog::resolve(const FieldName& field, const RuleBook& rules,
                                                               const StoreReader& reader,
                                                               uint64_t position) const {
   std::vector<ColumnName> matches;
@@ -80,7 +82,7 @@ absl::StatusOr<std::vector<ColumnName>> FieldCatalog::resolve(const FieldName& f
     const auto addMatches = [&](const std::vector<ColumnName>& columns) {
       for (const ColumnName& column : columns) {
         if (means(field, reading, column.family, column.qualifier,
-                  rules_.find(column.family, column.qualifier))) {
+                  rules.find(column.family, column.qualifier))) {
           matches.push_back(column);
         }
       }
@@ -101,10 +103,16 @@ absl::StatusOr<std::vector<ColumnName>> FieldCatalog::resolve(const FieldName& f
     if (bytes > cache_.largestValue()) continue;
     cache_.insert(key, std::move(columns), bytes, position, [&] { return lastChange_ <= position; });
   }
+  // A column is filed under its qualifier and under each name that a rule has given it.
+  if (matches.size() > 1) {
+    std::ranges::sort(matches);
+    matches.erase(std::ranges::unique(matches).begin(), matches.end());
+  }
   return matches;
 }
 
-absl::StatusOr<std::string> FieldCatalog::nearest(const FieldName& field, const StoreReader& reader) const {
+absl::StatusOr<std::string> FieldCatalog::nearest(const FieldName& field, const RuleBook& rules,
+                                                  const StoreReader& reader) const {
   // A suggestion is a courtesy, and not worth a long search.
   constexpr size_t kMostColumns = 20'000;
   constexpr size_t kLongestName = 100;
@@ -123,7 +131,7 @@ absl::StatusOr<std::string> FieldCatalog::nearest(const FieldName& field, const 
       reader.scan(Space::kCoprocessor, prefixRange(kCatalogPrefix), StoreReader::Caching::kBypass,
                   [&](std::string_view, std::string_view stored) {
                     const auto [family, qualifier] = decodeColumn(stored);
-                    const std::string_view name = fieldName(rules_.find(family, qualifier), qualifier);
+                    const std::string_view name = fieldName(rules.find(family, qualifier), qualifier);
                     consider(name, field.name);
                     if (const size_t dot = field.name.find('.'); dot != std::string::npos) {
                       consider(fmt::format("{}.{}", family, name), field.name);

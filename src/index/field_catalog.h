@@ -26,24 +26,23 @@ using FieldCache = Cache<std::pair<uint64_t, std::string>, std::vector<ColumnNam
 // so that a million columns cost nothing until they are asked for. One thread writes while any number read.
 class FieldCatalog {
  public:
-  FieldCatalog(FieldCache& cache, std::vector<IndexRule> rules) : cache_(cache), rules_(std::move(rules)) {}
+  explicit FieldCatalog(FieldCache& cache) : cache_(cache) {}
 
   // Notes a column that may be new, as part of the log entry at `position`.
-  void note(std::string_view family, std::string_view qualifier, uint64_t position, Batch& batch);
+  void note(std::string_view family, std::string_view qualifier, const IndexRule& rule, uint64_t position,
+            Batch& batch);
 
   // The stored columns that a field means, in a snapshot at `position`.
-  absl::StatusOr<std::vector<ColumnName>> resolve(const FieldName& field, const StoreReader& reader,
-                                                  uint64_t position) const;
-
-  const RuleBook& rules() const { return rules_; }
+  absl::StatusOr<std::vector<ColumnName>> resolve(const FieldName& field, const RuleBook& rules,
+                                                  const StoreReader& reader, uint64_t position) const;
 
   // The stored field that is nearest in spelling, or an empty name if none is near.
-  absl::StatusOr<std::string> nearest(const FieldName& field, const StoreReader& reader) const;
+  absl::StatusOr<std::string> nearest(const FieldName& field, const RuleBook& rules,
+                                      const StoreReader& reader) const;
 
  private:
   FieldCache& cache_;
   const uint64_t cacheOwner_ = newCacheOwner();
-  const RuleBook rules_;
   std::atomic<uint64_t> lastChange_ = 0;
 };
 

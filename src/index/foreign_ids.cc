@@ -27,10 +27,21 @@ std::vector<Change> removalsOutside(const Posting& posting, const Posting& live)
   return removals;
 }
 
+absl::Status purgeNumbers(const Posting& live, std::string_view key, std::string_view stored, Batch& batch) {
+  std::vector<RowNumber> rows;
+  if (!decodeNumbers(stored, rows)) return dataLoss("a stored block of numbers is damaged");
+  const Offset first = PostingKeyBuilder::firstOffsetIn(key);
+  std::erase_if(rows, [&](const RowNumber& row) { return live.contains(first + row.bit); });
+  for (RowNumber& row : rows) row.isRemoval = true;
+  if (!rows.empty()) batch.merge(Space::kCoprocessor, key, encodeNumbers(rows));
+  return absl::OkStatus();
+}
+
 absl::Status purgePosting(const IndexView& view, std::string_view key, std::string_view stored,
                           Batch& batch) {
   const std::string liveKey(PostingKeyBuilder::liveRowsBeside(key));
   LEMON_ASSIGN_OR_RETURN(const PostingPointer live, view.posting(liveKey));
+  if (holdsNumbers(stored)) return purgeNumbers(*live, key, stored, batch);
   LEMON_ASSIGN_OR_RETURN(const PostingPointer posting, Posting::decode(stored, view.position));
   std::vector<Change> removals = removalsOutside(*posting, *live);
   if (!removals.empty()) batch.merge(Space::kCoprocessor, key, DeltaEncoder().encode(removals));

@@ -19,6 +19,16 @@ void appendPlain(std::span<const Offset> ascending, std::string& out) {
   for (const Offset offset : ascending) appendVarint(out, offset - std::exchange(previous, offset));
 }
 
+template <typename Visit>
+void readPlain(ByteReader& reader, uint64_t count, Visit visit) {
+  for (uint64_t offset = 0; count > 0 && reader.ok(); --count) {
+    const uint64_t gap = reader.varint();
+    offset += gap;
+    if ((offset | gap) >> kSegmentBits != 0) reader.fail();
+    if (reader.ok()) visit(static_cast<Offset>(offset));
+  }
+}
+
 std::span<const uint16_t> listOf(const void* container) {
   const auto* list = static_cast<const array_container_t*>(container);
   return {list->array, static_cast<size_t>(list->cardinality)};
@@ -67,12 +77,8 @@ IdSet IdSet::read(ByteReader& reader) {
   IdSet result;
   const uint64_t head = reader.varint();
   if (head % 2 == 0) {
-    uint64_t offset = 0;
-    for (uint64_t left = head / 2; left > 0 && reader.ok(); --left) {
-      offset += reader.varint();
-      if (offset >> kSegmentBits != 0) reader.fail();
-      if (reader.ok()) roaring_bitmap_add(result.bitmap_->set.get(), static_cast<Offset>(offset));
-    }
+    readPlain(reader, head / 2,
+              [&](Offset offset) { roaring_bitmap_add(result.bitmap_->set.get(), offset); });
     return result;
   }
   const std::string_view bytes = reader.bytes(head / 2);
@@ -81,6 +87,17 @@ IdSet IdSet::read(ByteReader& reader) {
   if (result.bitmap_->set != nullptr && isWellFormed(result.bitmap_->set->high_low_container)) return result;
   reader.fail();
   return {};
+}
+
+void IdSet::readOffsets(ByteReader& reader, std::vector<Offset>& offsets) {
+  if (ByteReader(reader.rest()).varint() % 2 == 0) {
+    readPlain(reader, reader.varint() / 2, [&](Offset offset) { offsets.push_back(offset); });
+    return;
+  }
+  const IdSet set = read(reader);
+  const size_t first = offsets.size();
+  offsets.resize(first + roaring_bitmap_get_cardinality(set.bitmap_->set.get()));
+  roaring_bitmap_to_uint32_array(set.bitmap_->set.get(), offsets.data() + first);
 }
 
 bool IdSet::skip(ByteReader& reader) {

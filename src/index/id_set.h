@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/coding.h"
 #include "index/block.h"
@@ -21,6 +22,8 @@ class IdSet {
 
   // Fails the reader unless it holds a well-formed set within one segment.
   static IdSet read(ByteReader& reader);
+  // The same, appended as ascending offsets. A few need no bitmap.
+  static void readOffsets(ByteReader& reader, std::vector<Offset>& offsets);
   // Steps over a stored set, and says whether it has any offset.
   static bool skip(ByteReader& reader);
   // Appends the stored form: plain integers for a few offsets, else Roaring's portable format.

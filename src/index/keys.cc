@@ -10,8 +10,6 @@ namespace lemon {
 namespace {
 
 constexpr size_t kAbridgedBytes = kKeptBytes + SHA256_DIGEST_LENGTH;
-// Rules cannot change yet, so every term has the first generation.
-constexpr char kGeneration = 0;
 
 size_t abridgedSize(std::string_view text) {
   return text.size() <= kKeptBytes ? text.size() : kAbridgedBytes;
@@ -32,20 +30,31 @@ void appendAbridged(std::string& out, std::string_view text) {
   appendSized(out, {abridged, writeAbridged(abridged, text)});
 }
 
+std::optional<ParsedKey> ParsedKey::of(std::string_view key) {
+  ByteReader reader(key);
+  reader.bytes(PostingKeyBuilder::kTermStart);
+  ParsedKey parsed = {{}, reader.sized(), reader.sized(), reader.varint()};
+  parsed.column = key.substr(0, key.size() - reader.rest().size());
+  parsed.kind = static_cast<TermKind>(reader.fixed<uint8_t>());
+  parsed.value = reader.rest();
+  return reader.ok() ? std::optional(parsed) : std::nullopt;
+}
+
 PostingKeyBuilder::PostingKeyBuilder(Segment segment) {
   writeFixed(copyBytes(key_, kPostingPrefix), segment);
 }
 
 std::string_view PostingKeyBuilder::liveRows() { return {key_, kTermStart}; }
 
-void PostingKeyBuilder::setColumn(std::string_view family, std::string_view qualifier) {
+std::string_view PostingKeyBuilder::setColumn(std::string_view family, std::string_view qualifier,
+                                              uint64_t generation) {
   char* next = key_ + kTermStart;
   for (const std::string_view name : {family, qualifier}) {
     *next++ = static_cast<char>(abridgedSize(name));
     next = writeAbridged(next, name);
   }
-  *next++ = kGeneration;
-  columnEnd_ = next;
+  columnEnd_ = writeVarint(next, generation);
+  return {key_, columnEnd_};
 }
 
 std::string_view PostingKeyBuilder::term(TermKind kind, std::string_view value) {
@@ -53,20 +62,31 @@ std::string_view PostingKeyBuilder::term(TermKind kind, std::string_view value) 
   return {key_, writeAbridged(columnEnd_ + 1, value)};
 }
 
+std::string_view PostingKeyBuilder::numbers(Offset offset) {
+  const auto block = static_cast<char>(offset >> kBlockBits);
+  return term(TermKind::kNumbers, {&block, 1});
+}
+
+void PostingKeyBuilder::appendTerm(std::string& key, TermKind kind, std::string_view value) {
+  char term[1 + kAbridgedBytes] = {static_cast<char>(kind)};
+  key.append(term, writeAbridged(term + 1, value));
+}
+
 std::string PostingKeyBuilder::describe(std::string_view key) {
-  ByteReader term(key.substr(kTermStart));
-  if (term.empty()) return "all rows";
+  const std::optional<ParsedKey> term = ParsedKey::of(key);
+  if (!term) return "all rows";
   const auto shown = [](std::string_view text) {
     return text.size() <= kKeptBytes ? escaped(text) : escaped(text.substr(0, kKeptBytes)) + "...";
   };
-  const std::string family = shown(term.sized());
-  const std::string qualifier = shown(term.sized());
-  term.varint();
-  const auto kind = static_cast<TermKind>(term.fixed<uint8_t>());
-  return fmt::format("{}.{}:{}", family, qualifier,
-                     kind == TermKind::kExists  ? "*"
-                     : kind == TermKind::kFalse ? "false"
-                                                : shown(term.rest()));
+  return fmt::format("{}.{}:{}", shown(term->family), shown(term->qualifier),
+                     term->kind == TermKind::kExists  ? "*"
+                     : term->kind == TermKind::kFalse ? "false"
+                     : term->kind == TermKind::kArray ? "[...]"
+                                                      : shown(term->value));
+}
+
+Segment PostingKeyBuilder::segmentIn(std::string_view key) {
+  return ByteReader(key.substr(kPostingPrefix.size())).fixed<Segment>();
 }
 
 void PostingKeyBuilder::setSegment(std::string& key, Segment segment) {

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/hash.h"
+#include "index/keys.h"
 
 namespace lemon {
 
@@ -15,23 +16,26 @@ constexpr size_t kKeysAtOnce = 192;
 // No budget counts the staging buffers, so they are kept only while they are small.
 constexpr size_t kMostStagingBytes = 256 << 10;
 
+// The key that heads a column's chain of values, or of unsliced values. No term has either.
+std::string_view chainOf(std::string_view column, TermKind kind) {
+  return kind == TermKind::kValue ? column : column.substr(kPostingPrefix.size());
+}
+
 }  // namespace
 
 // A piece of a key's list. Its changes follow it in memory.
 struct Memstore::Chunk {
   const Chunk* older;
   size_t first;  // The number of changes in the older chunks.
-
-  Change* changes() { return reinterpret_cast<Change*>(this + 1); }
-  const Change* changes() const { return reinterpret_cast<const Change*>(this + 1); }
 };
 
 // The key's bytes follow it in memory. It holds all that an append reads.
 struct Memstore::Node {
   std::atomic<const Chunk*> newest;
-  Change* next;
-  std::atomic<uint32_t> count;  // Written after the change and its chunk.
-  uint16_t room;                // At `next`.
+  std::byte* next;
+  std::atomic<const Node*> sibling;  // Chains the values of a column, from the node of the column itself.
+  std::atomic<uint32_t> count;       // Written after the change and its chunk.
+  uint16_t room;                     // At `next`.
   uint16_t keySize;
 
   std::string_view key() const { return {reinterpret_cast<const char*>(this + 1), keySize}; }
@@ -105,19 +109,41 @@ void* Memstore::allocate(std::span<std::byte>& unused, size_t bytes) {
   return std::exchange(unused, unused.subspan(bytes)).data();
 }
 
-inline void Memstore::append(Node& node, Change change) {
-  constexpr uint32_t kLargestChunk = 510;
+template <typename Edit>
+inline void Memstore::append(Node& node, Edit change) {
+  constexpr uint32_t kLargestChunk = (4096 - sizeof(Chunk)) / sizeof(Edit);
   const uint32_t count = node.count.load(std::memory_order_relaxed);
   if (node.room == 0) [[unlikely]] {
     node.room = std::min(count + 2, kLargestChunk);
-    auto* chunk = new (allocate(forChunks_, sizeof(Chunk) + node.room * sizeof(Change)))
+    auto* chunk = new (allocate(forChunks_, sizeof(Chunk) + node.room * sizeof(Edit)))
         Chunk{node.newest.load(std::memory_order_relaxed), count};
-    node.next = chunk->changes();
+    node.next = reinterpret_cast<std::byte*>(chunk + 1);
     node.newest.store(chunk, std::memory_order_release);
   }
-  *node.next++ = change;
+  new (node.next) Edit(change);
+  node.next += sizeof(Edit);
   --node.room;
   node.count.store(count + 1, std::memory_order_release);
+}
+
+void Memstore::link(Node& node) {
+  const std::optional<ParsedKey> key = ParsedKey::of(node.key());
+  if (!key || (key->kind != TermKind::kValue && key->kind != TermKind::kUnsliced)) return;
+  const std::string_view chain = chainOf(key->column, key->kind);
+  Node& head = findOrInsert(chain, hashBytes(chain));
+  node.sibling.store(head.sibling.load(std::memory_order_relaxed), std::memory_order_relaxed);
+  head.sibling.store(&node, std::memory_order_release);
+}
+
+void Memstore::forEachValueKey(std::string_view prefix,
+                               absl::FunctionRef<bool(std::string_view)> visit) const {
+  const std::string_view chain =
+      chainOf(prefix.substr(0, prefix.size() - 1), static_cast<TermKind>(prefix.back()));
+  Node* head = nullptr;
+  findSlot(*table_.load(std::memory_order_acquire), chain, hashBytes(chain), head);
+  if (head == nullptr) return;
+  const Node* node = head->sibling.load(std::memory_order_acquire);
+  while (node != nullptr && visit(node->key())) node = node->sibling.load(std::memory_order_relaxed);
 }
 
 void Memstore::commit(absl::FunctionRef<void(size_t)> onNewKey) {
@@ -156,28 +182,36 @@ void Memstore::commitSome(size_t first, size_t count, absl::FunctionRef<void(siz
     const size_t keysBefore = keyCount_;
     nodes[i] = &findOrInsert(key(i), hashes[i]);
     __builtin_prefetch(nodes[i]->next, 1);
-    if (keyCount_ != keysBefore) onNewKey(first + i);
+    if (keyCount_ == keysBefore) continue;
+    link(*nodes[i]);
+    onNewKey(first + i);
   }
   for (size_t i = 0; i < count; ++i) {
-    if (staged[i].change) append(*nodes[i], *staged[i].change);
+    if (!staged[i].change) continue;
+    if (staged[i].isNumber) {
+      append(*nodes[i], NumberChange{*staged[i].change, staged[i].ordinal});
+    } else {
+      append(*nodes[i], *staged[i].change);
+    }
   }
 }
 
-void Memstore::read(std::string_view key, uint64_t first, uint64_t last, std::vector<Change>& changes) const {
+template <typename Edit>
+void Memstore::read(std::string_view key, uint64_t first, uint64_t last, std::vector<Edit>& changes) const {
   Node* node = nullptr;
   findSlot(*table_.load(std::memory_order_acquire), key, hashBytes(key), node);
   if (node == nullptr) return;
   // The list is walked from its newest end, so a reader that is nearly up to date pays little.
-  absl::InlinedVector<std::span<const Change>, 16> pieces;
+  absl::InlinedVector<std::span<const Edit>, 16> pieces;
   size_t end = node->count.load(std::memory_order_acquire);
   for (const Chunk* chunk = node->newest.load(std::memory_order_acquire); end > 0; chunk = chunk->older) {
     if (chunk->first >= end) continue;
-    const std::span<const Change> filled(chunk->changes(), end - chunk->first);
+    const std::span<const Edit> filled(reinterpret_cast<const Edit*>(chunk + 1), end - chunk->first);
     if (filled.back().position() < first) break;
     pieces.push_back(filled);
     end = chunk->first;
   }
-  for (std::span<const Change> piece : std::views::reverse(pieces)) {
+  for (std::span<const Edit> piece : std::views::reverse(pieces)) {
     if (piece.front().position() < first)
       piece = {std::ranges::lower_bound(piece, first, {}, &Change::position), piece.end()};
     if (piece.back().position() > last)
@@ -186,11 +220,15 @@ void Memstore::read(std::string_view key, uint64_t first, uint64_t last, std::ve
   }
 }
 
+template void Memstore::read(std::string_view, uint64_t, uint64_t, std::vector<Change>&) const;
+template void Memstore::read(std::string_view, uint64_t, uint64_t, std::vector<NumberChange>&) const;
+
 std::vector<std::string_view> Memstore::keys() const {
   const Table& table = *table_.load(std::memory_order_acquire);
   std::vector<std::string_view> keys;
   for (const Slot& slot : std::span(table.slots.get(), table.mask + 1)) {
-    if (const Node* node = slot.node.load(std::memory_order_acquire)) keys.push_back(node->key());
+    const Node* node = slot.node.load(std::memory_order_acquire);
+    if (node != nullptr && node->count.load(std::memory_order_relaxed) > 0) keys.push_back(node->key());
   }
   return keys;
 }

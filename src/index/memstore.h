@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "index/posting_delta.h"
+#include "index/number_delta.h"
 
 namespace lemon {
 
@@ -30,6 +30,12 @@ class Memstore {
     copyBytes(stagedKeys_.data() + start, key);
     staged_.emplace_back(start + key.size(), change);
   }
+  // For a key of numbers, which takes nothing else.
+  void add(std::string_view key, const NumberChange& change) {
+    add(key, std::optional<Change>(change));
+    staged_.back().ordinal = change.ordinal;
+    staged_.back().isNumber = true;
+  }
 
   // Makes what was added since the last call visible. Most keys are not in the processor's caches, and
   // this waits for many at once. It calls onNewKey(n) if the key of the n-th add(), from 0, is new here.
@@ -37,10 +43,13 @@ class Memstore {
   size_t uncommitted() const { return staged_.size(); }
 
   // Appends the key's changes from position `first` to `last`, oldest first.
-  void read(std::string_view key, uint64_t first, uint64_t last, std::vector<Change>& changes) const;
+  template <typename Edit>
+  void read(std::string_view key, uint64_t first, uint64_t last, std::vector<Edit>& changes) const;
 
-  // Every key so far, in no order. They live as long as the memstore.
+  // Every key that has a change so far, in no order. They live as long as the memstore.
   std::vector<std::string_view> keys() const;
+  // Visits the keys of one column's values, in no order, while it says to. `prefix` is their column and kind.
+  void forEachValueKey(std::string_view prefix, absl::FunctionRef<bool(std::string_view)> visit) const;
 
   size_t memoryBytes() const { return bytes_.load(std::memory_order_relaxed); }
 
@@ -57,12 +66,16 @@ class Memstore {
   struct Staged {
     size_t keyEnd;
     std::optional<Change> change;
+    Ordinal ordinal = 0;
+    bool isNumber = false;
   };
 
   static Slot& findSlot(const Table& table, std::string_view key, uint64_t hash, Node*& node);
   Node& findOrInsert(std::string_view key, uint64_t hash);
   void commitSome(size_t first, size_t count, absl::FunctionRef<void(size_t)> onNewKey);
-  void append(Node& node, Change change);
+  template <typename Edit>
+  void append(Node& node, Edit change);
+  void link(Node& node);
   void grow();
   void* allocate(std::span<std::byte>& unused, size_t bytes);
 

@@ -1,9 +1,12 @@
 #include "index/planner.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include "base/text.h"
-#include "index/keys.h"
+#include <algorithm>
+
+#include "index/conditions.h"
+#include "index/row_source.h"
 #include "model/limits.h"
 
 namespace lemon {
@@ -17,12 +20,24 @@ struct SignedPlan {
 
 SignedPlan negated(SignedPlan plan) { return {std::move(plan.plan), !plan.isNegated}; }
 
-Plan termPlan(std::string_view key) {
-  return {.kind = Plan::Kind::kTerm, .key = std::string(key), .terms = 1};
-}
-
 void moveAll(std::vector<Plan>& from, std::vector<Plan>& to) {
   to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
+}
+
+// Makes one of the sources in a union that have the same subject.
+void joinSources(std::vector<Plan>& united) {
+  absl::flat_hash_map<std::string, RowSource*> bySubject;
+  absl::flat_hash_set<RowSource*> grown;
+  for (Plan& part : united) {
+    if (part.source == nullptr) continue;
+    const auto [first, isFirst] = bySubject.try_emplace(part.source->subject(), part.source.get());
+    if (isFirst) continue;
+    first->second->absorb(*std::exchange(part.source, nullptr));
+    grown.insert(first->second);
+  }
+  for (RowSource* source : grown) source->finish();
+  std::erase_if(united,
+                [](const Plan& part) { return part.kind == Plan::Kind::kSource && part.source == nullptr; });
 }
 
 // Builds the intersection of signed plans. By De Morgan's laws it builds unions too.
@@ -31,6 +46,7 @@ class Conjunction {
   void add(SignedPlan part) {
     Plan& plan = part.plan;
     all_.terms += plan.terms;
+    all_.isCostly |= plan.isCostly;
     if (part.isNegated && plan.kind == Plan::Kind::kOr) {
       moveAll(plan.include, all_.exclude);
     } else if (!part.isNegated && plan.kind == Plan::Kind::kAnd) {
@@ -42,11 +58,19 @@ class Conjunction {
   }
 
   SignedPlan finish() && {
+    if (all_.isCostly) {
+      joinSources(all_.exclude);
+      std::ranges::stable_sort(all_.include, {}, &Plan::isCostly);
+    }
     if (all_.include.size() + all_.exclude.size() == 1) {
       return {std::move((all_.include.empty() ? all_.exclude : all_.include)[0]), all_.include.empty()};
     }
     if (!all_.include.empty()) return {std::move(all_)};
-    return {{.kind = Plan::Kind::kOr, .include = std::move(all_.exclude), .terms = all_.terms}, true};
+    return {{.kind = Plan::Kind::kOr,
+             .include = std::move(all_.exclude),
+             .terms = all_.terms,
+             .isCostly = all_.isCostly},
+            true};
   }
 
  private:
@@ -60,19 +84,10 @@ Plan amongLiveRows(SignedPlan plan) {
   return std::move(conjunction).finish().plan;
 }
 
-absl::Status checkAnswerable(const Query& query, const IndexRule& rule) {
-  if (rule.extractor == Extractor::kName && query.kind == Query::Kind::kEquals) {
-    return invalidArgument(
-        "the values of {0} cannot be queried: the table's rule for {1} indexes by name only; {0}:* can",
-        toString(query.field), selectorOf(rule));
-  }
-  return checkIndexed(query.field, rule);
-}
-
 class Planner {
  public:
   Planner(const IndexView& view, std::vector<const FieldName*>& unknownFields)
-      : view_(view), catalog_(view.index->catalog()), unknownFields_(unknownFields) {}
+      : view_(view), unknownFields_(unknownFields) {}
 
   absl::StatusOr<SignedPlan> build(const Query& query) {
     if (query.kind == Query::Kind::kAll) return SignedPlan{{}, true};
@@ -90,6 +105,16 @@ class Planner {
  private:
   // A name that several columns share is a union of them.
   absl::StatusOr<SignedPlan> buildCondition(const Query& query) {
+    if (query.kind == Query::Kind::kSegment) {
+      return SignedPlan{
+          termPlan(view_.column({std::string(kMarkerFamily), query.value}).key(0, TermKind::kExists))};
+    }
+    if (isRowKey(query.field)) {
+      if (query.kind == Query::Kind::kExists || query.kind == Query::Kind::kIsTrue)
+        return SignedPlan{{}, true};
+      LEMON_ASSIGN_OR_RETURN(Plan plan, planKeyCondition(query));
+      return SignedPlan{std::move(plan)};
+    }
     LEMON_RETURN_IF_ERROR(resolve(query.field));
     terms_ += columns_.size();
     if (terms_ > kMaxPlanTerms) {
@@ -97,43 +122,30 @@ class Planner {
           "the query's fields stand for so many columns that it passes the limit of {} terms", kMaxPlanTerms);
     }
     Conjunction none;
-    for (const ColumnName& column : columns_) {
-      const IndexRule& rule = catalog_.rules().find(column.family, column.qualifier);
-      LEMON_RETURN_IF_ERROR(checkAnswerable(query, rule));
-      if (columns_.size() == 1) return SignedPlan{buildColumn(query, column, rule)};
-      none.add({buildColumn(query, column, rule), true});
+    for (const IndexedColumn& column : columns_) {
+      LEMON_ASSIGN_OR_RETURN(Plan plan, planCondition(query, column));
+      if (columns_.size() == 1) return SignedPlan{std::move(plan)};
+      none.add({std::move(plan), true});
     }
     return negated(std::move(none).finish());
-  }
-
-  static Plan buildColumn(const Query& query, const ColumnName& column, const IndexRule& rule) {
-    PostingKeyBuilder keys(0);
-    keys.setColumn(column.family, column.qualifier);
-    if (query.kind == Query::Kind::kEquals) {
-      return termPlan(keys.term(TermKind::kValue, rule.foldCase ? foldCase(query.value) : query.value));
-    }
-    Plan exists = termPlan(keys.term(TermKind::kExists));
-    if (query.kind == Query::Kind::kExists) return exists;
-    return {Plan::Kind::kAnd, {}, {std::move(exists)}, {termPlan(keys.term(TermKind::kFalse))}, 2};
   }
 
   absl::Status resolve(const FieldName& field) {
     if (resolved_ != nullptr && *resolved_ == field) return absl::OkStatus();
     resolved_ = &field;
-    LEMON_ASSIGN_OR_RETURN(columns_, catalog_.resolve(field, view_.reader, view_.position));
+    LEMON_ASSIGN_OR_RETURN(columns_, view_.columnsOf(field));
     if (columns_.empty() && reported_.insert(toString(field)).second) unknownFields_.push_back(&field);
     return absl::OkStatus();
   }
 
   const IndexView& view_;
-  const FieldCatalog& catalog_;
   std::vector<const FieldName*>& unknownFields_;
   absl::flat_hash_set<std::string> reported_;
   size_t terms_ = 0;
 
   // The last field, since neighbouring terms often share one.
   const FieldName* resolved_ = nullptr;
-  std::vector<ColumnName> columns_;
+  std::vector<IndexedColumn> columns_;
 };
 
 }  // namespace

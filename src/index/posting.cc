@@ -74,6 +74,20 @@ const Words& Posting::expand(unsigned block, Words& scratch) const {
   return scratch;
 }
 
+bool Posting::contains(Offset offset) const {
+  const unsigned block = offset >> kBlockBits;
+  const auto bit = static_cast<uint16_t>(offset);
+  return isList(block) ? std::ranges::binary_search(list(block), bit) : words(block).test(bit);
+}
+
+PostingPointer PostingBuilder::finish() const {
+  auto posting = std::make_shared<Posting>();
+  for (unsigned block = 0; block < kBlocksPerSegment; ++block) {
+    if (blocks_[block] != nullptr) posting->addWords(block, *blocks_[block]);
+  }
+  return posting;
+}
+
 void Posting::noteBlock(unsigned block, size_t count) {
   blocks_[block] = {static_cast<uint32_t>(count),
                     static_cast<uint32_t>(count <= kLongestList ? lists_.size() : words_.size())};

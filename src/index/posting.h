@@ -14,6 +14,8 @@ namespace lemon {
 // The rows of one segment that have one term, in the form that queries read. Immutable.
 class Posting {
  public:
+  using Edit = Change;
+
   // Blocks with more rows than this are kept as words, which is larger than Roaring's form but much faster.
   static constexpr uint32_t kLongestList = 512;
 
@@ -38,8 +40,11 @@ class Posting {
   const Words& words(unsigned block) const { return *words_[blocks_[block].start]; }
   // The block as words: its own, or `scratch` filled from its list.
   const Words& expand(unsigned block, Words& scratch) const;
+  bool contains(Offset offset) const;
 
  private:
+  friend class PostingBuilder;
+
   struct Block {
     uint32_t count = 0;
     uint32_t start = 0;  // In lists_ or in words_.
@@ -58,5 +63,21 @@ class Posting {
 };
 
 using PostingPointer = std::shared_ptr<const Posting>;
+
+// Gathers a segment's rows, in any order.
+class PostingBuilder {
+ public:
+  void add(Offset offset) {
+    std::unique_ptr<Words>& words = blocks_[offset >> kBlockBits];
+    if (words == nullptr) [[unlikely]]
+      words = std::make_unique<Words>();
+    words->set(static_cast<uint16_t>(offset));
+  }
+
+  PostingPointer finish() const;
+
+ private:
+  std::array<std::unique_ptr<Words>, kBlocksPerSegment> blocks_;
+};
 
 }  // namespace lemon

@@ -2,17 +2,44 @@
 
 #include <algorithm>
 
-namespace lemon {
+#include "index/number_delta.h"
 
-std::string_view DeltaEncoder::encode(std::span<Change> changes) {
+namespace lemon {
+namespace {
+
+// Calls visit(change) with the last change of each row, ascending.
+template <typename Visit>
+void forEachLastChange(std::span<Change> changes, Visit visit) {
   if (!std::ranges::is_sorted(changes, {}, &Change::offset))
     std::ranges::stable_sort(changes, {}, &Change::offset);
+  for (size_t i = 0; i < changes.size(); ++i) {
+    if (i + 1 == changes.size() || changes[i + 1].offset() != changes[i].offset()) visit(changes[i]);
+  }
+}
+
+}  // namespace
+
+void applyChanges(std::span<Change> changes, std::vector<Offset>& ascending) {
+  if (changes.empty()) return;
+  const size_t older = ascending.size();
+  size_t next = 0;
+  const auto keepBelow = [&](Offset end) {
+    for (; next < older && ascending[next] < end; ++next) ascending.push_back(ascending[next]);
+  };
+  forEachLastChange(changes, [&](Change change) {
+    keepBelow(change.offset());
+    if (next < older && ascending[next] == change.offset()) ++next;
+    if (!change.isRemoval()) ascending.push_back(change.offset());
+  });
+  keepBelow(UINT32_MAX);
+  ascending.erase(ascending.begin(), ascending.begin() + static_cast<ptrdiff_t>(older));
+}
+
+std::string_view DeltaEncoder::encode(std::span<Change> changes) {
   added_.clear();
   removed_.clear();
-  for (size_t i = 0; i < changes.size(); ++i) {
-    const bool isLastOfRow = i + 1 == changes.size() || changes[i + 1].offset() != changes[i].offset();
-    if (isLastOfRow) (changes[i].isRemoval() ? removed_ : added_).push_back(changes[i].offset());
-  }
+  forEachLastChange(
+      changes, [&](Change change) { (change.isRemoval() ? removed_ : added_).push_back(change.offset()); });
   operand_.clear();
   IdSet::append(added_, operand_);
   IdSet::append(removed_, operand_);
@@ -21,6 +48,7 @@ std::string_view DeltaEncoder::encode(std::span<Change> changes) {
 
 bool PostingMerger::merge(std::span<const std::string_view> operands, bool isComplete,
                           std::string& result) const {
+  if (!operands.empty() && holdsNumbers(operands[0])) return mergeNumbers(operands, isComplete, result);
   if (operands.size() == 1 && isComplete) {
     // The usual case of a rare term needs no bitmap: the operand is the posting, if it removes nothing.
     ByteReader reader(operands[0]);

@@ -25,6 +25,9 @@ class Change {
   uint64_t bits_;
 };
 
+// Makes ascending offsets what the changes, oldest first, leave of them. It reorders the changes.
+void applyChanges(std::span<Change> changes, std::vector<Offset>& ascending);
+
 // Turns changes, oldest first, into a merge operand: the set that they add, then the set that they remove.
 class DeltaEncoder {
  public:

@@ -6,20 +6,24 @@
 #include "index/evaluator.h"
 #include "index/kernels.h"
 #include "index/keys.h"
+#include "index/row_source.h"
 
 namespace lemon {
 namespace {
+
+std::string nameOf(const Plan& plan) {
+  if (plan.kind == Plan::Kind::kTerm) return PostingKeyBuilder::describe(plan.key);
+  if (plan.kind == Plan::Kind::kNumbers) return plan.numbers->describe();
+  if (plan.kind == Plan::Kind::kSource) return plan.source->describe();
+  return plan.kind == Plan::Kind::kAnd ? "AND" : plan.include.empty() ? "no rows" : "OR";
+}
 
 class Explainer {
  public:
   Explainer(const IndexView& view, ThreadPool& pool) : view_(view), pool_(pool) {}
 
   absl::Status add(const Plan& plan, uint64_t rows, std::string_view lead, size_t depth) {
-    const std::string name = plan.kind == Plan::Kind::kTerm  ? PostingKeyBuilder::describe(plan.key)
-                             : plan.kind == Plan::Kind::kAnd ? "AND"
-                             : plan.include.empty()          ? "no rows"
-                                                             : "OR";
-    text += fmt::format("{:>12}  {:{}}{}{}\n", rows, "", 2 * depth, lead, name);
+    text += fmt::format("{:>12}  {:{}}{}{}\n", rows, "", 2 * depth, lead, nameOf(plan));
     LEMON_RETURN_IF_ERROR(addParts(plan.include, plan.kind == Plan::Kind::kAnd, "", depth + 1));
     return addParts(plan.exclude, false, "NOT ", depth + 1);
   }

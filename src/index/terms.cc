@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "index/words.h"
 
 namespace lemon {
 namespace {
@@ -38,6 +39,7 @@ const std::vector<CellTerm>& TermExtractor::extract(const IndexRule& rule, std::
     terms_ = std::vector<CellTerm>();
   }
   terms_.clear();
+  ordinal_.reset();
   if (rule.extractor == Extractor::kNone) return terms_;
   terms_.emplace_back(TermKind::kExists);
   if (value.size() == 5 && absl::EqualsIgnoreCase({value.data(), value.size()}, "false")) {
@@ -47,24 +49,49 @@ const std::vector<CellTerm>& TermExtractor::extract(const IndexRule& rule, std::
 
   if (!texts_.empty()) texts_.clear();
   const size_t firstValue = terms_.size();
-  if (!value.starts_with('[') || !addJsonElements(value)) {
+  const bool isArray = value.starts_with('[') && !isBinary(rule.type) && addJsonElements(value);
+  if (!isArray) {
     terms_.resize(firstValue);
-    if (rule.extractor == Extractor::kList) {
-      addListItems(value, rule.separator);
-    } else {
-      terms_.emplace_back(TermKind::kValue, value);
-    }
+    addValues(rule, value);
+  } else if (rule.extractor == Extractor::kWords) {
+    const std::vector<CellTerm> elements(terms_.begin() + static_cast<ptrdiff_t>(firstValue), terms_.end());
+    terms_.resize(firstValue);
+    for (const CellTerm& element : elements) addValues(rule, element.value);
   }
   if (rule.foldCase) {
     for (size_t i = firstValue; i < terms_.size(); ++i) {
       terms_[i].value = texts_.emplace_back(foldCase(terms_[i].value));
     }
   }
+  if (rule.type != FieldType::kText) addTypedTerms(rule.type, firstValue);
+  if (isArray) terms_.emplace_back(TermKind::kArray);
   if (terms_.size() > firstValue + 1) {
     std::ranges::sort(terms_);
     terms_.erase(std::ranges::unique(terms_).begin(), terms_.end());
   }
   return terms_;
+}
+
+inline void TermExtractor::addValues(const IndexRule& rule, std::string_view text) {
+  if (rule.extractor == Extractor::kValue) [[likely]] {
+    terms_.emplace_back(TermKind::kValue, text);
+  } else if (rule.extractor == Extractor::kList) {
+    addListItems(text, rule.separator);
+  } else {
+    forEachWord(text, [&](std::string_view word) { terms_.emplace_back(TermKind::kValue, word); });
+  }
+}
+
+void TermExtractor::addTypedTerms(FieldType type, size_t firstValue) {
+  const size_t end = terms_.size();
+  if (end == firstValue) return;
+  if (end == firstValue + 1) {
+    ordinal_ = parseOrdinal(type, terms_.back().value);
+    if (ordinal_ && isExact(type, *ordinal_, terms_.back().value)) return;
+    ordinal_.reset();
+  }
+  for (size_t i = firstValue; i < end; ++i) terms_.push_back({TermKind::kUnsliced, terms_[i].value});
+  terms_.emplace_back(TermKind::kHasUnsliced);
 }
 
 bool TermExtractor::addJsonElements(std::string_view text) {

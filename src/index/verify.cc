@@ -21,6 +21,10 @@ struct Fingerprint {
     ++pairs;
     sum += hashBytes(key, number);
   }
+  void add(std::string_view key, Offset offset, std::optional<Ordinal> ordinal) {
+    add(key,
+        ordinal ? hashBytes({reinterpret_cast<const char*>(&*ordinal), sizeof(Ordinal)}, offset) : offset);
+  }
   bool operator==(const Fingerprint&) const = default;
 
   uint64_t pairs = 0;
@@ -39,11 +43,25 @@ absl::StatusOr<Fingerprint> fingerprintPostings(const IndexView& view, const std
   Words scratch;
   Words liveScratch;
   const auto addPosting = [&](std::string_view key, std::string_view stored) -> absl::Status {
-    LEMON_ASSIGN_OR_RETURN(const PostingPointer posting, view.postingFrom(key, stored));
+    const std::optional<ParsedKey> term = ParsedKey::of(key);
+    // Of a generation that is still being built, or that waits to be removed.
+    if (term && term->generation != view.rules->generationOf(term->family, term->qualifier))
+      return absl::OkStatus();
     PostingPointer live;
     if (view.index->mayHaveForeignIds()) {
       LEMON_ASSIGN_OR_RETURN(live, view.posting(std::string(PostingKeyBuilder::liveRowsBeside(key))));
     }
+    if (term && term->kind == TermKind::kNumbers) {
+      LEMON_ASSIGN_OR_RETURN(const NumberBlockPointer numbers, view.numbersFrom(key, stored));
+      std::vector<RowNumber> rows;
+      numbers->read(nullptr, rows);
+      for (const RowNumber& row : rows) {
+        const Offset offset = PostingKeyBuilder::firstOffsetIn(key) + row.bit;
+        if (live == nullptr || live->contains(offset)) fingerprint.add(key, offset, row.ordinal);
+      }
+      return absl::OkStatus();
+    }
+    LEMON_ASSIGN_OR_RETURN(const PostingPointer posting, view.postingFrom(key, stored));
     for (unsigned block = 0; block < kBlocksPerSegment; ++block) {
       if (posting->count(block) == 0) continue;
       const Words* mask = live != nullptr ? &live->expand(block, liveScratch) : nullptr;
@@ -97,8 +115,10 @@ absl::StatusOr<Digest> verifyIndex(const IndexView& view, const std::atomic<bool
       EntityStore::scan(view.reader, {}, Caching::kBypass, [&](RowId id, const KeyedRow& row) {
         rowKeys.add(row.key, id);
         hash += hashBytes(row.row, hashBytes(row.key, id));
-        forEachPostingKey(view.index->catalog().rules(), id, row.row,
-                          [&](std::string_view key) { rowTerms.add(key, offsetOf(id)); });
+        forEachPostingKey(*view.rules, id, row.row,
+                          [&](std::string_view key, std::optional<Ordinal> ordinal) {
+                            rowTerms.add(key, offsetOf(id), ordinal);
+                          });
         return !cancelled;
       }));
   LEMON_ASSIGN_OR_RETURN(const Fingerprint listedKeys, fingerprintKeyRuns(view, cancelled));

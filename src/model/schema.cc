@@ -112,6 +112,8 @@ std::string selectorOf(const IndexRule& rule) {
 
 RuleBook::RuleBook(std::vector<IndexRule> rules) : rules_(std::move(rules)) {
   std::ranges::sort(rules_, std::greater(), narrowness);
+  hasTypes_ =
+      std::ranges::any_of(rules_, [](const IndexRule& rule) { return rule.type != FieldType::kText; });
   for (const IndexRule& rule : rules_)
     (rule.isPrefix ? prefixes_ : byQualifier_[rule.qualifier]).push_back(&rule);
 }

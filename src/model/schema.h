@@ -30,6 +30,7 @@ class RuleBook {
   RuleBook(const RuleBook&) = delete;
 
   const std::vector<IndexRule>& rules() const { return rules_; }
+  bool hasTypes() const { return hasTypes_; }
 
   const IndexRule& find(std::string_view family, std::string_view qualifier) const {
     return rules_.empty() ? default_ : search(family, qualifier);
@@ -40,6 +41,7 @@ class RuleBook {
 
   std::vector<IndexRule> rules_;  // Narrowest first.
   const IndexRule default_;
+  bool hasTypes_ = false;
   absl::flat_hash_map<std::string_view, std::vector<const IndexRule*>> byQualifier_;
   std::vector<const IndexRule*> prefixes_;
 };

@@ -97,7 +97,7 @@ class TimeReader {
 
   int64_t zoneSeconds() {
     take(' ');
-    if (rest_ == "Z" || rest_ == "z" || rest_ == "UTC") {
+    if (rest_ == "Z" || rest_ == "z" || rest_ == "UTC" || rest_ == "utc") {
       rest_ = {};
       return 0;
     }
@@ -111,6 +111,8 @@ class TimeReader {
   std::string_view rest_;
   bool ok_ = true;
 };
+
+Number microsPerUnit(FieldType type) { return type == FieldType::kTimeSeconds ? kMicrosPerSecond : 1000; }
 
 std::optional<Ordinal> ordinalOfWhole(Number number) {
   if (number < -0x1p63L || number >= 0x1p63L) return std::nullopt;
@@ -160,8 +162,10 @@ std::string formatTime(int64_t micros) {
   return fraction != 0 ? text + fmt::format(".{:03}Z", fraction / 1000) : text + 'Z';
 }
 
-Number microsOf(FieldType type, Number units) {
-  return std::rint(units * (type == FieldType::kTimeSeconds ? kMicrosPerSecond : 1000));
+Closed<Ordinal> ordinalsOf(FieldType type) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (isFloat(type)) return {ordinalOfFloat(-kInfinity), ordinalOfFloat(kInfinity)};
+  return {0, UINT64_MAX};
 }
 
 std::optional<Ordinal> parseOrdinal(FieldType type, std::string_view value) {
@@ -174,7 +178,7 @@ std::optional<Ordinal> parseOrdinal(FieldType type, std::string_view value) {
   const std::optional<Number> number = parseNumber(value);
   if (!number) return std::nullopt;
   if (type == FieldType::kFloat) return ordinalOfFloat(static_cast<double>(*number));
-  if (type != FieldType::kInt) return ordinalOfWhole(microsOf(type, *number));
+  if (type != FieldType::kInt) return ordinalOfWhole(std::rint(*number * microsPerUnit(type)));
   // From 2^53 on, a text that was read as a double may have been rounded to a whole number.
   if (std::abs(*number) >= 0x1p53L) {
     int64_t exact = 0;
@@ -189,6 +193,19 @@ bool fitsType(FieldType type, std::string_view value) {
   if (type == FieldType::kText || parseOrdinal(type, value)) return true;
   if (type == FieldType::kFloat64Be) return value.size() == sizeof(double);
   return type == FieldType::kFloat && absl::EqualsIgnoreCase({value.data(), value.size()}, "nan");
+}
+
+Number numberOf(FieldType type, Ordinal ordinal) {
+  if (isFloat(type)) return floatOf(ordinal);
+  const auto whole = static_cast<Number>(intOf(ordinal));
+  return isTime(type) ? static_cast<double>(whole / microsPerUnit(type)) : whole;
+}
+
+bool isExact(FieldType type, Ordinal ordinal, std::string_view value) {
+  const bool mayRound = type == FieldType::kFloat
+                            ? std::abs(floatOf(ordinal)) >= 0x1p53
+                            : type == FieldType::kTimeMillis || type == FieldType::kTimeSeconds;
+  return !mayRound || parseNumber(value) == numberOf(type, ordinal);
 }
 
 std::string formatOrdinal(FieldType type, Ordinal ordinal) {

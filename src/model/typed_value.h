@@ -36,6 +36,16 @@ inline bool isBinary(FieldType type) {
   return type == FieldType::kInt64Be || type == FieldType::kInt32Be || type == FieldType::kFloat64Be;
 }
 
+// Both ends are included. It is empty if `high` is below `low`.
+template <typename Value>
+struct Closed {
+  Value low;
+  Value high;
+};
+
+// All that values of the type can have.
+Closed<Ordinal> ordinalsOf(FieldType type);
+
 // Holds every 64-bit integer and every double exactly.
 using Number = long double;
 
@@ -54,14 +64,18 @@ std::optional<ParsedTime> parseTime(std::string_view text);
 // ISO 8601 in UTC, with as much of a fraction as it needs.
 std::string formatTime(int64_t micros);
 
-// A number of the units of time:ms or time:s, to the nearest microsecond.
-Number microsOf(FieldType type, Number units);
-
 // One value, which is a whole cell or an item of a list. None for kText, for a misfit and for NaN.
 std::optional<Ordinal> parseOrdinal(FieldType type, std::string_view value);
 
 // Whether a column of the type takes the value: it has an ordinal, or is a float's NaN.
 bool fitsType(FieldType type, std::string_view value);
+
+// The number that an ordinal stands for, which for a time is in the type's units. It never falls as they
+// rise.
+Number numberOf(FieldType type, Ordinal ordinal);
+
+// Whether that is exactly what the value says, and not rounded.
+bool isExact(FieldType type, Ordinal ordinal, std::string_view value);
 
 // For people: an integer, the shortest text of a double, or an ISO time.
 std::string formatOrdinal(FieldType type, Ordinal ordinal);

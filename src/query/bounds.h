@@ -12,13 +12,6 @@
 // What the bounds of a range, a prefix or a network mean, whatever field they are asked of.
 namespace lemon {
 
-// Both ends are included. It is empty if `high` is below `low`.
-template <typename Value>
-struct Closed {
-  Value low;
-  Value high;
-};
-
 // IPv6, big-endian, with IPv4 mapped into it as ::ffff:a.b.c.d.
 using Address = std::array<uint8_t, 16>;
 

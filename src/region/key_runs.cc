@@ -20,6 +20,10 @@ std::string runKey(uint64_t run) {
   return key;
 }
 
+RowId firstIdOf(std::string_view runKey) {
+  return ByteReader(runKey.substr(kRunPrefix.size())).fixed<uint64_t>() * kKeysPerRun;
+}
+
 // A run is one sized key for each of its IDs. A missing run reads as all empty.
 Run decodeRun(std::string_view stored) {
   Run keys;
@@ -61,6 +65,19 @@ absl::StatusOr<std::vector<std::string>> readKeys(const StoreReader& reader, std
   return keys;
 }
 
+absl::Status scanKeys(const StoreReader& reader, RowId first, RowId end,
+                      absl::FunctionRef<void(RowId, std::string_view key)> visit) {
+  return reader.scan(Space::kState, {runKey(first / kKeysPerRun), runKey(end / kKeysPerRun)},
+                     StoreReader::Caching::kFill, [&](std::string_view key, std::string_view stored) {
+                       RowId id = firstIdOf(key);
+                       for (const std::string_view rowKey : decodeRun(stored)) {
+                         if (!rowKey.empty()) visit(id, rowKey);
+                         ++id;
+                       }
+                       return true;
+                     });
+}
+
 // Steps of the golden ratio spread evenly over the runs, wherever they stop, and fall in with no period of
 // the keys.
 absl::StatusOr<std::vector<std::string>> sampleKeys(const StoreReader& reader, RowId nextId,
@@ -87,7 +104,7 @@ absl::StatusOr<std::vector<std::string>> sampleKeys(const StoreReader& reader, R
 absl::Status removeKeysOutside(Store& store, const KeyRange& range,
                                absl::FunctionRef<void(RowId)> onRemoved) {
   const auto narrowRun = [&](std::string_view key, std::string_view stored, Batch& batch) {
-    const RowId firstId = ByteReader(key.substr(kRunPrefix.size())).fixed<uint64_t>() * kKeysPerRun;
+    const RowId firstId = firstIdOf(key);
     Run run = decodeRun(stored);
     bool isChanged = false;
     for (size_t i = 0; i < kKeysPerRun; ++i) {

@@ -18,6 +18,10 @@ inline constexpr size_t kKeysPerRun = 32;
 // The key of each ID, or an empty one where its row is deleted. The IDs ascend.
 absl::StatusOr<std::vector<std::string>> readKeys(const StoreReader& reader, std::span<const RowId> ids);
 
+// Visits the rows' keys from ID `first` up to `end`, which are multiples of kKeysPerRun.
+absl::Status scanKeys(const StoreReader& reader, RowId first, RowId end,
+                      absl::FunctionRef<void(RowId, std::string_view key)> visit);
+
 // Some thousand keys of the range, or all, in no order. Every row is about as likely to be among them.
 absl::StatusOr<std::vector<std::string>> sampleKeys(const StoreReader& reader, RowId nextId,
                                                     const KeyRange& range);

@@ -71,7 +71,7 @@ absl::StatusOr<std::string> ShardView::explain(const Query& query) const {
 }
 
 absl::StatusOr<std::string> ShardView::nearestField(const FieldName& field) const {
-  return index_.index->catalog().nearest(field, index_.reader);
+  return index_.index->catalog().nearest(field, index_.rules->book(), index_.reader);
 }
 
 absl::StatusOr<Digest> ShardView::verify(const std::atomic<bool>& cancelled) const {
