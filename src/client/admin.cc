@@ -21,11 +21,15 @@ ServerStatus describe(const Connection& connection, const std::string* table, bo
     TableDescription& description = status.tables.emplace_back(fromWire(message.schema()));
     description.replicas = message.replicas();
     description.isEnabled = !message.is_disabled();
+    const wire::IndexProgress& index = message.index();
+    description.index = {index.is_building(), fromWire(index.rules()), index.rows_indexed(), 0,
+                         index.misfits(),     index.misfit_example()};
     for (const wire::Description::Shard& shard : message.shards()) {
       const Regions regions = fromWire(shard.regions());
       ShardInfo& info =
           description.shards.emplace_back(description.schema.name, shard.id(), rangeOf(regions), regions,
                                           shard.rows(), shard.disk_bytes(), shard.problem(), shard.epoch());
+      description.index.rows += shard.rows();
       for (const wire::Description::Replica& copy : shard.replicas()) {
         info.replicas.push_back({copy.server(), copy.is_primary(), copy.is_in_sync(), copy.answers(),
                                  copy.lag(), copy.disk_bytes()});

@@ -110,6 +110,7 @@ wire::Rows QueryPager::call(const std::string& cursor, uint64_t offset, uint64_t
   request.set_count(withCount);
   wire::Reply reply = Transport::of(connection_).call(request_);
   if (query_.sampling_) *request.mutable_sample()->mutable_range() = reply.rows().sampled();
+  request.set_now(reply.rows().now());
   if (withCount) count_ = reply.rows().match_count();
   return std::move(*reply.mutable_rows());
 }

@@ -20,6 +20,7 @@ absl::StatusOr<std::shared_ptr<const Table>> Table::parse(const Record& stored) 
     return dataLoss("its record is damaged");
   }
   table->schema = fromWire(table->record.schema().schema());
+  table->rules = std::make_unique<const RuleBook>(table->schema.rules);
   for (const wire::TableRecord::Shard& shard : table->record.shards()) {
     table->shards.push_back({shard.id(), rangeOf(fromWire(shard.regions())), &shard});
   }

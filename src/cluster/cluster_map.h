@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "metadata/metadata_store.h"
+#include "model/schema.h"
 #include "wire/placement.h"
 
 namespace lemon {
@@ -44,6 +45,7 @@ struct Table {
   Record stored;
   wire::TableRecord record;
   TableSchema schema;
+  std::unique_ptr<const RuleBook> rules;
   std::vector<ShardPlace> shards;  // In key order.
 };
 

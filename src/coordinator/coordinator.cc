@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "coordinator/inspection.h"
 #include "coordinator/query_runner.h"
+#include "coordinator/query_time.h"
 #include "coordinator/row_reads.h"
 #include "master/namespaces.h"
 #include "model/selection.h"
@@ -66,7 +67,8 @@ absl::Status Coordinator::handle(wire::Request& request, wire::Reply& reply) {
     case wire::Request::kQuery: {
       const Budget budget(request.query().timeout_ms(), memory_);
       LEMON_ASSIGN_OR_RETURN(const auto table, tableToRead(request.query()));
-      return runQuery(router_, *table, request.query(), *reply.mutable_rows());
+      return withFixedNow(*request.mutable_query(), *reply.mutable_rows(),
+                          [&] { return runQuery(router_, *table, request.query(), *reply.mutable_rows()); });
     }
     case wire::Request::kExplain: {
       const Budget budget(request.explain().timeout_ms(), memory_);
@@ -86,6 +88,11 @@ absl::Status Coordinator::handle(wire::Request& request, wire::Reply& reply) {
     case wire::Request::kAlterTable: {
       LEMON_ASSIGN_OR_RETURN(const bool changed, administrator_.alterTable(request.alter_table()));
       reply.set_changed(changed);
+      return absl::OkStatus();
+    }
+    case wire::Request::kChangeRules: {
+      LEMON_ASSIGN_OR_RETURN(const bool changes, administrator_.changeRules(request.change_rules()));
+      reply.set_changed(changes);
       return absl::OkStatus();
     }
     case wire::Request::kTruncate:
@@ -108,7 +115,6 @@ absl::Status Coordinator::handle(wire::Request& request, wire::Reply& reply) {
       return administrator_.setReplicas(request.set_replicas());
     case wire::Request::kDrain:
       return administrator_.drain(request.drain());
-    case wire::Request::kChangeRules:
     case wire::Request::kSegment:
     case wire::Request::kWriteByQuery:
     case wire::Request::KIND_NOT_SET:

@@ -32,6 +32,10 @@ absl::StatusOr<std::vector<wire::ShardReply::Part>> fanOut(const Router& router,
         parts[n].range().end() != shard.range.end) {
       return internalError("the answer for shard {} is not of its keys", shard.id);
     }
+    // So that all shards of one query answer by the same rules.
+    if (parts[n].has_rules_version() && parts[n].rules_version() != table.record.schema().rules_version()) {
+      return aborted("the index rules of table {} are changing", table.schema.name);
+    }
   }
   return parts;
 }

@@ -47,6 +47,20 @@ void describeShard(const ClusterMap& map, const Survey& survey, const Table::Sha
   }
 }
 
+void describeIndex(const Table& table, const std::optional<Survey>& survey, wire::IndexProgress& index) {
+  const wire::VersionedSchema& schema = table.record.schema();
+  index.set_rules_version(schema.rules_version());
+  index.set_is_building(schema.has_next_rules());
+  *index.mutable_rules() = schema.next_rules().rules();
+  for (const Table::ShardPlace& shard : table.shards) {
+    const wire::ShardReply::Copy* copy = survey ? survey->find(shard.primary(), shard.id) : nullptr;
+    if (copy == nullptr) continue;
+    index.set_rows_indexed(index.rows_indexed() + copy->index().rows_indexed());
+    index.set_misfits(index.misfits() + copy->index().misfits());
+    if (index.misfit_example().empty()) index.set_misfit_example(copy->index().misfit_example());
+  }
+}
+
 // Each in-sync copy checks its view at one log entry, so they can be compared while writes go on.
 absl::StatusOr<uint64_t> verifyShard(const Router& router, const ClusterMap& map,
                                      const Table::ShardPlace& shard) {
@@ -95,6 +109,7 @@ absl::Status describe(const Router& router, const ClusterMap& map, const wire::D
     *described.mutable_schema() = table->record.schema().schema();
     described.set_replicas(table->record.replicas());
     described.set_is_disabled(table->record.schema().is_disabled());
+    describeIndex(*table, survey, *described.mutable_index());
     if (!survey) continue;
     for (const Table::ShardPlace& shard : table->shards)
       describeShard(map, *survey, shard, *described.add_shards());

@@ -1,12 +1,11 @@
 #include "coordinator/query_runner.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <numeric>
 
 #include "base/budget.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "coordinator/common_findings.h"
 #include "coordinator/cursor.h"
 #include "coordinator/fan_out.h"
 #include "query/parser.h"
@@ -58,6 +57,7 @@ class QueryRunner {
         endShard_(table.shards.size()),
         counts_(endShard_) {
     question_.set_query(request.query());
+    question_.set_now(request.now() != 0 ? request.now() : systemMillis());
     if (request.has_selection()) *question_.mutable_selection() = request.selection();
   }
 
@@ -99,13 +99,9 @@ class QueryRunner {
     LEMON_ASSIGN_OR_RETURN(Answers answers, askShards(router_, table_, question_, tasks));
     for (size_t n = 0; n < tasks.size(); ++n) {
       if (tasks[n].count) counts_[tasks[n].shard] = answers[n].match_count();
-      const auto& unknown = answers[n].unknown_fields();
-      if (!unknownFields_) {
-        unknownFields_.emplace(unknown.begin(), unknown.end());
-      } else if (!unknownFields_->empty()) {
-        const absl::flat_hash_set<std::string> here(unknown.begin(), unknown.end());
-        std::erase_if(*unknownFields_, [&](const std::string& field) { return !here.contains(field); });
-      }
+      unknownFields_.add(answers[n].unknown_fields());
+      unparsedRanges_.add(answers[n].unparsed_ranges());
+      valuelessRanges_.add(answers[n].valueless_ranges());
     }
     return answers;
   }
@@ -162,16 +158,29 @@ class QueryRunner {
 
   // A field is unknown only if it is unknown to every shard, also to those that the answer did not need.
   absl::Status checkFields() {
-    if (!unknownFields_) LEMON_RETURN_IF_ERROR(ask(firstShards(table_, 1)).status());
-    if (request_.allow_unknown_fields() || unknownFields_->empty()) return absl::OkStatus();
+    if (!unknownFields_.hasHeard()) LEMON_RETURN_IF_ERROR(ask(firstShards(table_, 1)).status());
+    const auto hasUnknown = [&] {
+      return !request_.allow_unknown_fields() && !unknownFields_.texts().empty();
+    };
+    if (!hasUnknown() && unparsedRanges_.texts().empty()) return absl::OkStatus();
     LEMON_RETURN_IF_ERROR(ask(firstShards(table_, SIZE_MAX)).status());
-    if (unknownFields_->empty()) return absl::OkStatus();
-    const std::string& field = unknownFields_->front();
+    if (!hasUnknown()) return checkRanges();
+    const std::string& field = unknownFields_.texts().front();
     LEMON_ASSIGN_OR_RETURN(const std::string nearest, nearestField(field));
     return invalidArgument(
         "table {} has no field {}{} (to let such a field match nothing, allow unknown fields)",
         table_.schema.name, quotedBriefly(field),
         nearest.empty() ? "" : fmt::format("; did you mean {}?", toString(FieldName{.name = nearest})));
+  }
+
+  // A field with no values at all simply has no match.
+  absl::Status checkRanges() const {
+    const absl::flat_hash_set<std::string> valueless(valuelessRanges_.texts().begin(),
+                                                     valuelessRanges_.texts().end());
+    for (const std::string& problem : unparsedRanges_.texts()) {
+      if (!valueless.contains(problem)) return invalidArgument("{}", problem);
+    }
+    return absl::OkStatus();
   }
 
   absl::StatusOr<std::string> nearestField(const std::string& field) {
@@ -197,7 +206,9 @@ class QueryRunner {
   Question question_;
   size_t endShard_;
   std::vector<std::optional<uint64_t>> counts_;
-  std::optional<std::vector<std::string>> unknownFields_;  // To every shard asked so far.
+  CommonFindings unknownFields_;
+  CommonFindings unparsedRanges_;
+  CommonFindings valuelessRanges_;
 };
 
 }  // namespace

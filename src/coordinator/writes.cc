@@ -1,5 +1,6 @@
 #include "coordinator/writes.h"
 
+#include "index/type_check.h"
 #include "model/row_update.h"
 #include "wire/convert.h"
 
@@ -24,6 +25,7 @@ absl::StatusOr<std::vector<std::string>> checkAndCut(const Table& table, wire::W
     const PackedMutation mutation = PackedMutation::read(reader);
     if (!reader.ok()) return invalidArgument("the packed mutations are malformed");
     LEMON_RETURN_IF_ERROR(checkMutation(mutation, table.schema));
+    LEMON_RETURN_IF_ERROR(checkCellTypes(*table.rules, mutation.key, mutation.cells));
     if (batches.size() > 1) mutation.appendTo(batches[table.shardOf(mutation.key)]);
   }
   if (batches.size() == 1) batches[0] = std::move(*request.mutable_mutations());

@@ -99,8 +99,10 @@ IndexedColumn IndexView::column(ColumnName name) const {
   return {std::move(name), &rule, std::move(prefix)};
 }
 
-BitmapIndex::BitmapIndex(std::vector<IndexRule> rules, PostingCache& postings, FieldCache& fields)
-    : postings_(postings), catalog_(fields), rules_{std::make_shared<const IndexRules>(std::move(rules))} {}
+BitmapIndex::BitmapIndex(PostingCache& postings, FieldCache& fields)
+    : postings_(postings),
+      catalog_(fields),
+      rules_{std::make_shared<const IndexRules>(std::vector<IndexRule>())} {}
 
 void BitmapIndex::setRules(RuleVersions rules) {
   rules_ = std::move(rules);

@@ -74,7 +74,7 @@ struct IndexView {
 // flush, and PostingMerger at compaction.
 class BitmapIndex : public RegionObserver {
  public:
-  BitmapIndex(std::vector<IndexRule> rules, PostingCache& postings, FieldCache& fields);
+  BitmapIndex(PostingCache& postings, FieldCache& fields);
 
   // Called between hooks, or before them. Changes of rows keep the terms of both versions.
   void setRules(RuleVersions rules);

@@ -50,6 +50,10 @@ std::shared_ptr<const IndexRules> IndexRules::renewed(uint64_t number) const {
   return std::make_shared<const IndexRules>(book_.rules(), std::vector<Generation>{{"", "", true, number}});
 }
 
+uint64_t IndexRules::highestGeneration() const {
+  return generations_.empty() ? 0 : std::ranges::max_element(generations_, {}, &Generation::number)->number;
+}
+
 uint64_t IndexRules::search(std::string_view family, std::string_view qualifier) const {
   family = family.substr(0, kKeptBytes);
   qualifier = qualifier.substr(0, kKeptBytes);

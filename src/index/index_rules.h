@@ -31,6 +31,7 @@ class IndexRules {
 
   const RuleBook& book() const { return book_; }
   const std::vector<Generation>& generations() const { return generations_; }
+  uint64_t highestGeneration() const;
 
   const IndexRule& find(std::string_view family, std::string_view qualifier) const {
     return family == kMarkerFamily ? markerRule_ : book_.find(family, qualifier);

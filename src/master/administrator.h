@@ -19,6 +19,8 @@ class Administrator {
   absl::Status createTable(const wire::CreateTableRequest& request);
   // Returns whether anything changed.
   absl::StatusOr<bool> alterTable(const wire::AlterTableRequest& request);
+  // Returns once the shards have begun to build the index, and says whether there was any to build.
+  absl::StatusOr<bool> changeRules(const wire::ChangeRulesRequest& request);
   absl::Status truncate(const wire::TruncateRequest& request);
   absl::Status dropTable(const std::string& name);
   absl::Status split(const wire::SplitRequest& request);
@@ -43,6 +45,9 @@ class Administrator {
   // Makes a table ready if all its copies exist. If they never will, it removes a new table, and places a
   // truncated one anew. False if it is too early to say.
   absl::StatusOr<bool> finishCreating(const Table& table);
+
+  // Turns queries to the table's next rules, if it has any. False if a shard has yet to build their index.
+  absl::StatusOr<bool> finishRuleChange(const Table& table);
 
   // Waits, for some time, until each shard of the table, or of all, serves or is broken.
   void awaitService(const std::string* table, std::chrono::milliseconds patience);

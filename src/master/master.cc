@@ -68,7 +68,10 @@ void Master::inspect() {
   const std::set<uint64_t> seenBefore = std::exchange(unfinishedTables_, {});
   const std::shared_ptr<const ClusterMap> map = cluster_.map();
   for (const auto& [name, table] : map->tables) {
-    if (table->record.is_ready()) continue;
+    if (table->record.is_ready()) {
+      administrator_.finishRuleChange(*table).IgnoreError();
+      continue;
+    }
     unfinishedTables_.insert(table->record.incarnation());
     if (seenBefore.contains(table->record.incarnation())) administrator_.finishCreating(*table).IgnoreError();
   }

@@ -61,6 +61,9 @@ absl::StatusOr<bool> Administrator::alterTable(const wire::AlterTableRequest& re
     LEMON_RETURN_IF_ERROR(changeFamilies(schema, request));
     LEMON_ASSIGN_OR_RETURN(schema, completeSchema(std::move(schema)));
     *stored.mutable_schema()->mutable_families() = toWire(schema).families();
+    schema.rules = fromWire(stored.next_rules().rules());
+    LEMON_RETURN_IF_ERROR(
+        withContext(completeSchema(std::move(schema)).status(), "the index that is being built"));
     return absl::OkStatus();
   });
 }

@@ -167,7 +167,7 @@ absl::Status Store::flush() {
   return fromRocks(db_->Flush(options, handles_));
 }
 
-absl::Status Store::compact(std::atomic<bool>& cancelled) {
+absl::Status Store::compact(std::atomic<bool>& cancelled, std::optional<Space> only) {
   rocksdb::CompactRangeOptions options;
   options.exclusive_manual_compaction = false;
   options.canceled = &cancelled;
@@ -175,6 +175,7 @@ absl::Status Store::compact(std::atomic<bool>& cancelled) {
   // The second pass drops the merge results that the first has left empty.
   for (const Space space :
        {Space::kState, Space::kRows, Space::kPieces, Space::kCoprocessor, Space::kCoprocessor}) {
+    if (only && space != only) continue;
     LEMON_RETURN_IF_ERROR(fromRocks(db_->CompactRange(options, handle(space), nullptr, nullptr)));
   }
   return absl::OkStatus();

@@ -125,8 +125,8 @@ class Store {
       absl::FunctionRef<void(std::string_view key, std::string_view value, Batch& batch)> edit);
   // Makes all earlier writes durable.
   absl::Status flush();
-  // Merges all files. It gives up once `cancelled` is set.
-  absl::Status compact(std::atomic<bool>& cancelled);
+  // Merges all files, or those of one space. It gives up once `cancelled` is set.
+  absl::Status compact(std::atomic<bool>& cancelled, std::optional<Space> only = std::nullopt);
 
   // Flushes, and hard-links the store's files into a folder that does not exist yet, durably.
   absl::Status checkpoint(const std::string& folder);

@@ -185,10 +185,13 @@ absl::Status RegionServer::removeUnwantedFolders() {
 void RegionServer::purgeOne() {
   std::shared_ptr<Replica> chosen;
   for (const std::shared_ptr<Replica>& replica : replicas()) {
-    if (replica->openStatus().ok() && replica->shard().needsPurge()) chosen = replica;
+    if (replica->openStatus().ok() && (replica->shard().needsPurge() || replica->shard().hasOldTerms()))
+      chosen = replica;
   }
   if (chosen == nullptr || isClosing_) return;
-  if (const absl::Status status = chosen->shard().purge(); !status.ok()) {
+  absl::Status status = chosen->shard().removeOldTerms();
+  if (status.ok()) status = chosen->shard().purge();
+  if (!status.ok()) {
     spdlog::debug("a purge did not finish: {}", messageOf(status));
   }
 }

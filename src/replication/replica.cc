@@ -21,6 +21,15 @@ Replica::Outcome readyFuture(const absl::Status& status) {
   return promise.get_future();
 }
 
+void reportIndex(const ShardIdentity& identity, wire::ShardReply::Copy& copy) {
+  const bool hasBuiltNext = identity.rules.next != nullptr && !identity.isBuildingIndex;
+  copy.set_built_rules_version(identity.rulesVersion + (hasBuiltNext ? 1 : 0));
+  wire::IndexProgress& progress = *copy.mutable_index();
+  progress.set_rows_indexed(identity.rowsIndexed);
+  progress.set_misfits(identity.misfits);
+  progress.set_misfit_example(identity.misfitExample);
+}
+
 }  // namespace
 
 Replica::Replica(ShardId id, const ReplicaContext& context)
@@ -177,6 +186,7 @@ wire::ShardReply::Copy Replica::report() {
     copy.set_rows(view->rowCount());
     copy.set_schema_version(view->identity()->schemaVersion);
     copy.set_swept_version(view->identity()->sweptVersion);
+    reportIndex(*view->identity(), copy);
     copy.set_disk_bytes(shard_->diskBytes() + log_->diskBytes());
     problem = shard_->failure();
   }

@@ -1,5 +1,6 @@
 #include "replication/shard_reads.h"
 
+#include "index/conditions.h"
 #include "index/search.h"
 #include "model/table_name.h"
 #include "query/parser.h"
@@ -22,6 +23,7 @@ absl::StatusOr<Reading> beginReading(const RegionServer& server, ShardId shard, 
                          usesIndex ? reading.replica->viewForQuery() : reading.replica->viewForRead());
   if (reading.view->identity()->isDisabled) return tableIsDisabled(reading.view->identity()->schema.name);
   part.set_shard(shard);
+  if (usesIndex) part.set_rules_version(reading.view->identity()->rulesVersion);
   *part.mutable_range() = toWire(reading.view->identity()->range);
   return reading;
 }
@@ -48,6 +50,15 @@ absl::Status addUnknownFields(const ShardView& view, const ShardAnswer& answer,
     } else {
       part.add_unknown_fields(field->family ? *field->family + "." + field->name : field->name);
     }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status addUnparsedRanges(const Query& query, const ShardView& view, wire::ShardReply::Part& part) {
+  LEMON_ASSIGN_OR_RETURN(const std::vector<UnparsedRange> ranges, findUnparsedRanges(query, view.index()));
+  for (const UnparsedRange& range : ranges) {
+    part.add_unparsed_ranges(range.problem);
+    if (!range.hasOtherValues) part.add_valueless_ranges(range.problem);
   }
   return absl::OkStatus();
 }
@@ -87,7 +98,8 @@ absl::Status serveScan(const RegionServer& server, const wire::ShardRequest::Sca
 absl::Status serveQuery(RegionServer& server, const wire::ShardRequest::Query& request,
                         wire::ShardReply& reply) {
   const Budget budget(request.timeout_ms(), server.resources().queries);
-  LEMON_ASSIGN_OR_RETURN(const Query query, parseQuery(request.query()));
+  LEMON_ASSIGN_OR_RETURN(const Query query,
+                         parseQuery(request.query(), request.now() != 0 ? request.now() : systemMillis()));
   const ColumnSelection selection = fromWire(request.selection());
   std::vector<Reading> readings(request.parts_size());
   uint64_t rowsInAll = 0;
@@ -120,6 +132,7 @@ absl::Status serveQuery(RegionServer& server, const wire::ShardRequest::Query& r
     if (answer.resumeAt || !hasRoom) part.set_resume_at(answer.resumeAt.value_or(asked.first_id()));
     part.set_skipped(answer.skipped);
     part.set_match_count(answer.count);
+    LEMON_RETURN_IF_ERROR(addUnparsedRanges(query, view, part));
     return addUnknownFields(view, answer, part);
   };
   const bool inParallel = onlyCounts && readings.size() > 1 &&

@@ -62,6 +62,7 @@ absl::Status maintain(Replica& replica, const wire::ShardRequest::Maintain& requ
   if (request.action() != wire::MaintainRequest::VERIFY) {
     LEMON_RETURN_IF_ERROR(replica.flush());
     if (request.action() == wire::MaintainRequest::FLUSH) return absl::OkStatus();
+    LEMON_RETURN_IF_ERROR(shard.removeOldTerms());
     return shard.needsPurge() ? shard.purge() : shard.compact();
   }
   std::shared_ptr<const ShardView> view;

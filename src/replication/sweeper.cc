@@ -77,9 +77,15 @@ bool Sweeper::sweep(Replica& replica, Progress& progress) {
 absl::StatusOr<std::optional<wire::LogEntry>> Sweeper::nextEntry(const ShardView& view, Progress& progress) {
   const ShardIdentity& identity = *view.identity();
   wire::LogEntry entry;
-  std::string& mutations = *entry.mutable_write()->mutable_mutations();
   // Even with nothing left in the queue, the write makes the shard look for its next time.
   const bool isDue = view.nextExpiry() <= view.now();
+  const bool hasOtherWork = isDue || identity.sweptVersion != identity.schemaVersion;
+  progress.hasJustIndexed = identity.isBuildingIndex && !(hasOtherWork && progress.hasJustIndexed);
+  if (progress.hasJustIndexed) {
+    entry.mutable_index_rows();
+    return entry;
+  }
+  std::string& mutations = *entry.mutable_write()->mutable_mutations();
   if (isDue) {
     LEMON_ASSIGN_OR_RETURN(mutations, readDueMutations(view.index().reader, view.nextExpiry(), view.now()));
   }

@@ -12,6 +12,7 @@ namespace lemon {
 
 // Has a server's primaries drop the cells that have expired, and those that a changed schema no longer keeps.
 // It does so with logged writes, so the index and the other copies follow as with any other.
+// It also logs the steps that build the index of new rules.
 class Sweeper {
  public:
   // Runs until it is destroyed.
@@ -24,6 +25,7 @@ class Sweeper {
     Replica::Outcome outcome;
     uint64_t schemaVersion = 0;
     std::optional<std::string> nextKey;  // Of the rows that are left, if there are any.
+    bool hasJustIndexed = false;         // Building an index takes turns with the rest.
   };
 
   // These return whether there is more to do at once.

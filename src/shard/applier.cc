@@ -3,9 +3,11 @@
 #include "base/coding.h"
 #include "base/format_version.h"
 #include "base/text.h"
+#include "index/type_check.h"
 #include "model/layout.h"
 #include "model/row_update.h"
 #include "region/expiry_queue.h"
+#include "shard/index_build.h"
 #include "wire/convert.h"
 
 namespace lemon {
@@ -72,20 +74,26 @@ bool isRefusal(const absl::Status& status) {
 }
 
 std::shared_ptr<const ShardIdentity> identityOf(const wire::ShardDescriptor& descriptor) {
-  return std::make_shared<const ShardIdentity>(
-      ShardIdentity{descriptor.id(), descriptor.schema().version(), fromWire(descriptor.schema().schema()),
-                    fromWire(descriptor.range()), descriptor.has_ended_by(), retentionOf(descriptor.schema()),
-                    descriptor.swept_version(), descriptor.schema().is_disabled()});
+  return std::make_shared<const ShardIdentity>(ShardIdentity{
+      descriptor.id(), descriptor.schema().version(), fromWire(descriptor.schema().schema()),
+      fromWire(descriptor.range()), descriptor.has_ended_by(), retentionOf(descriptor.schema()),
+      descriptor.swept_version(), ruleVersionsOf(descriptor), descriptor.schema().rules_version(),
+      isBuildingIndex(descriptor), descriptor.index().rows_indexed(), descriptor.index().misfits(),
+      descriptor.index().misfit_example(), descriptor.schema().is_disabled()});
 }
 
 }  // namespace
 
-Applier::Applier(Store& store, EntityStore& entities, wire::ShardDescriptor descriptor, ChildMaker makeChild)
+Applier::Applier(Store& store, EntityStore& entities, BitmapIndex& index, wire::ShardDescriptor descriptor,
+                 ChildMaker makeChild)
     : store_(store),
       entities_(entities),
+      index_(index),
       makeChild_(std::move(makeChild)),
       descriptor_(std::move(descriptor)),
-      identity_(identityOf(descriptor_)) {}
+      identity_(identityOf(descriptor_)) {
+  index_.setRules(identity_->rules);
+}
 
 absl::Status Applier::initialize(Store& store, const wire::ShardDescriptor& descriptor,
                                  const AppliedState& state) {
@@ -151,6 +159,10 @@ absl::Status Applier::apply(LogPoint point, const wire::LogEntry& entry, Outcome
       if (outcome.ok()) LEMON_RETURN_IF_ERROR(applySplit(entry.split(), batch));
       break;
     case wire::LogEntry::kIndexRows:
+      LEMON_RETURN_IF_ERROR(
+          IndexStep{index_, store_.latest(), state_.counters.nextId, point.position, batch}.run(descriptor_));
+      storeDescriptor(batch);
+      break;
     case wire::LogEntry::kNewEpoch:
     case wire::LogEntry::kMark:
       break;
@@ -170,6 +182,7 @@ void Applier::setSchema(const wire::VersionedSchema& schema, Batch& batch) {
   if (identity_->sweptVersion == identity_->schemaVersion &&
       retentionOf(schema).accepts(identity_->retention))
     descriptor_.set_swept_version(schema.version());
+  followSchema(schema, descriptor_);
   *descriptor_.mutable_schema() = schema;
   storeDescriptor(batch);
 }
@@ -225,6 +238,10 @@ Applier::Outcome Applier::applyUpdate(LogPoint point, const wire::LogEntry::Writ
         EntityStore::get(store_.latest(), {&key, 1}, StoreReader::Caching::kFill, keep, &columns));
   LEMON_ASSIGN_OR_RETURN(RowUpdate::Outcome outcome,
                          update.resolve(row, identity_->schema, identity_->retention, state_.timestamp));
+  for (ByteReader resolved(outcome.mutations); !resolved.empty();) {
+    LEMON_RETURN_IF_ERROR(
+        checkCellTypes(identity_->rules.current->book(), key, PackedMutation::read(resolved).cells));
+  }
   LEMON_RETURN_IF_ERROR(applyMutations(point, outcome.mutations, batch));
   wire::RowUpdateResult result;
   result.set_is_applied(outcome.isApplied);
@@ -266,6 +283,7 @@ absl::Status Applier::applySplit(const wire::Split& split, Batch& batch) {
   LEMON_RETURN_IF_ERROR(makeChild_(left, state_));
   wire::ShardDescriptor right = descriptor_;
   right.set_id(split.right_id());
+  forgetIndexFigures(right);
   right.mutable_range()->set_start(split.key());
   LEMON_RETURN_IF_ERROR(makeChild_(right, state_));
   *descriptor_.mutable_ended_by() = split;
@@ -276,6 +294,7 @@ absl::Status Applier::applySplit(const wire::Split& split, Batch& batch) {
 void Applier::storeDescriptor(Batch& batch) {
   batch.put(Space::kState, kDescriptorKey, descriptor_.SerializeAsString());
   identity_ = identityOf(descriptor_);
+  index_.setRules(identity_->rules);
 }
 
 absl::Status Applier::forgetOldWriters() {

@@ -40,7 +40,8 @@ class Applier {
   // Refuses a store of a newer format.
   static absl::StatusOr<wire::ShardDescriptor> readDescriptor(const Store& store);
 
-  Applier(Store& store, EntityStore& entities, wire::ShardDescriptor descriptor, ChildMaker makeChild);
+  Applier(Store& store, EntityStore& entities, BitmapIndex& index, wire::ShardDescriptor descriptor,
+          ChildMaker makeChild);
 
   absl::Status loadState();
 
@@ -72,6 +73,7 @@ class Applier {
 
   Store& store_;
   EntityStore& entities_;
+  BitmapIndex& index_;
   const ChildMaker makeChild_;
   wire::ShardDescriptor descriptor_;
   std::shared_ptr<const ShardIdentity> identity_;  // The same, for views to share.

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "index/foreign_ids.h"
+#include "index/old_terms.h"
 #include "model/layout.h"
 #include "region/files.h"
 #include "region/pieces.h"
@@ -38,6 +39,7 @@ absl::StatusOr<std::unique_ptr<Shard>> Shard::open(const std::string& folder, Sh
   LEMON_RETURN_IF_ERROR(
       shard->index_.postOpen(shard->store_->latest(), shard->applier_.state().point.position));
   shard->needsPurge_ = shard->index_.mayHaveForeignIds();
+  LEMON_ASSIGN_OR_RETURN(shard->sweptGeneration_, readSweptGeneration(shard->store_->latest()));
   shard->publish();
   return shard;
 }
@@ -46,11 +48,11 @@ Shard::Shard(std::unique_ptr<Store> store, const wire::ShardDescriptor& descript
              SplitTarget target)
     : resources_(resources),
       store_(std::move(store)),
-      index_(fromWire(descriptor.schema().schema()).rules, resources.postings, resources.fields),
+      index_(resources.postings, resources.fields),
       entities_(resources.rows, resources.workers, {&index_},
                 {.sliceBytes = std::min(resources.writeBufferBytes / 8, kMostSliceBytes)}),
       applier_(
-          *store_, entities_, descriptor,
+          *store_, entities_, index_, descriptor,
           [this, target = std::move(target)](const wire::ShardDescriptor& child, const AppliedState& state) {
             return target(child.id(),
                           [&](const std::string& folder) { return buildChild(folder, child, state); });
@@ -187,7 +189,9 @@ absl::StatusOr<LogPoint> Shard::checkpoint(const std::string& folder) {
 
 absl::Status Shard::purge() {
   if (!needsPurge_) return absl::OkStatus();
-  LEMON_RETURN_IF_ERROR(purgeAllPostings());
+  // The memstores never hold a foreign ID, so the stored postings are all that there is to purge.
+  LEMON_RETURN_IF_ERROR(editAllPostings(
+      [&](const std::string& from, Batch& batch) { return purgePostings(view()->index(), from, batch); }));
   // The flush also replaces the view, whose snapshot would keep the old postings from merging.
   LEMON_RETURN_IF_ERROR(flush().status());
   LEMON_RETURN_IF_ERROR(compact());
@@ -199,13 +203,32 @@ absl::Status Shard::purge() {
   return absl::OkStatus();
 }
 
-// The memstores never hold a foreign ID, so the stored postings are all that there is to purge.
-absl::Status Shard::purgeAllPostings() {
+bool Shard::hasOldTerms() const { return view()->index().rules->highestGeneration() > sweptGeneration_; }
+
+absl::Status Shard::removeOldTerms() {
+  const std::lock_guard lock(oldTermsMutex_);
+  if (!hasOldTerms()) return absl::OkStatus();
+  const std::shared_ptr<const IndexRules> rules = view()->index().rules;
+  // The second flush is for a first that only finishes one that had failed.
+  for (int flushes = 0; flushes < 2; ++flushes) LEMON_RETURN_IF_ERROR(flush().status());
+  LEMON_RETURN_IF_ERROR(editAllPostings([&](const std::string& from, Batch& batch) {
+    return removeOldPostings(store_->latest(), *rules, from, batch);
+  }));
+  LEMON_RETURN_IF_ERROR(flush().status());
+  LEMON_RETURN_IF_ERROR(store_->compact(closing_, Space::kCoprocessor));
+  Batch batch(*store_);
+  markSweptGeneration(rules->highestGeneration(), batch);
+  LEMON_RETURN_IF_ERROR(store_->write(batch));
+  sweptGeneration_ = rules->highestGeneration();
+  return flush().status();
+}
+
+absl::Status Shard::editAllPostings(PostingEdit editSome) {
   Batch batch(*store_);
   size_t unflushedBytes = 0;
   for (std::optional<std::string> next = ""; next;) {
     if (closing_) return unavailable("the shard is closing");
-    LEMON_ASSIGN_OR_RETURN(next, purgePostings(view()->index(), *next, batch));
+    LEMON_ASSIGN_OR_RETURN(next, editSome(*next, batch));
     unflushedBytes += batch.memtableBytes();
     LEMON_RETURN_IF_ERROR(store_->write(batch));
     // The flusher does not know of these writes.

@@ -61,6 +61,11 @@ class Shard {
   // Removes them and frees their space, while the shard serves. It takes long, and may be repeated.
   absl::Status purge();
 
+  // Whether the store still has the postings of rules that have been replaced.
+  bool hasOldTerms() const;
+  // Removes any, as purge() does.
+  absl::Status removeOldTerms();
+
   // Makes long calls give up.
   void beginClosing() { closing_ = true; }
 
@@ -81,7 +86,11 @@ class Shard {
   Shard(std::unique_ptr<Store> store, const wire::ShardDescriptor& descriptor, ShardResources& resources,
         SplitTarget target);
 
-  absl::Status purgeAllPostings();
+  // Adds to the batch an edit of some postings from a key on, and returns the key to go on from, or none.
+  using PostingEdit =
+      absl::FunctionRef<absl::StatusOr<std::optional<std::string>>(const std::string&, Batch&)>;
+
+  absl::Status editAllPostings(PostingEdit editSome);
   // Runs the step under applyMutex_, unless the shard has failed, and publishes a new view.
   absl::Status betweenEntries(absl::FunctionRef<absl::Status()> step);
 
@@ -98,8 +107,10 @@ class Shard {
   std::atomic<bool> closing_ = false;
   std::atomic<bool> needsPurge_ = false;
   std::atomic<size_t> memoryBytes_ = 0;
+  std::atomic<uint64_t> sweptGeneration_ = 0;
 
-  // Lock order: flushMutex_, applyMutex_, viewMutex_.
+  // Lock order: oldTermsMutex_, flushMutex_, applyMutex_, viewMutex_.
+  std::mutex oldTermsMutex_;
   std::mutex flushMutex_;
   mutable std::mutex applyMutex_;  // Guards the next four, less what their own contracts allow.
   BitmapIndex index_;

@@ -57,6 +57,12 @@ struct ShardIdentity {
   bool isEnded = false;  // It has split, and its children take the writes.
   Retention retention;
   uint64_t sweptVersion = 0;  // The newest version of the schema that every row follows.
+  RuleVersions rules;
+  uint64_t rulesVersion = 0;
+  bool isBuildingIndex = false;  // Rows are left to index for the next rules.
+  uint64_t rowsIndexed = 0;      // These three are of the latest change of rules.
+  uint64_t misfits = 0;
+  std::string misfitExample;
   bool isDisabled = false;
 };
 
@@ -91,7 +97,8 @@ class ShardView {
   // No cell expires earlier. Those that have expired stay in the index until they are swept.
   int64_t nextExpiry() const { return figures_.nextExpiry; }
   bool needsSweep() const {
-    return nextExpiry() <= now() || identity_->sweptVersion != identity_->schemaVersion;
+    return nextExpiry() <= now() || identity_->sweptVersion != identity_->schemaVersion ||
+           identity_->isBuildingIndex;
   }
 
   // Adds a row for each key, with an empty key where it is missing, until the list is full.

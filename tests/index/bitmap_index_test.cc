@@ -22,7 +22,7 @@ class BitmapIndexTest : public testing::Test {
   void open(Store::Mode mode) {
     store.reset();
     store = must(Store::open(folder.path(), mode, environment, std::make_shared<PostingMerger>()));
-    index = std::make_unique<BitmapIndex>(std::vector<IndexRule>(), postings, fields);
+    index = std::make_unique<BitmapIndex>(postings, fields);
     entities = std::make_unique<EntityStore>(rows, pool, std::vector<RegionObserver*>{index.get()},
                                              WriteLimits{.sliceBytes = 1 << 20});
     must(index->postOpen(store->latest(), position));
