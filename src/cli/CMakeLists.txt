@@ -2,7 +2,8 @@ lemon_library(cli bench_command.cc column_names.cc command.cc csv_writer.cc impo
               json_writer.cc output.cc query_commands.cc record_writer.cc report.cc row_commands.cc row_printer.cc
               rule_text.cc server_commands.cc shard_commands.cc table_commands.cc table_shape.cc table_writer.cc
               totals.cc
-              family_text.cc hbase_import.cc long_run.cc namespace_commands.cc time_text.cc write_commands.cc)
+              family_text.cc hbase_import.cc long_run.cc namespace_commands.cc rule_options.cc time_text.cc
+              write_commands.cc)
 target_link_libraries(lemon_cli PUBLIC lemon_import PRIVATE ICU::uc)
 
 add_executable(lemon command_line.cc main.cc)

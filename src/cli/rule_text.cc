@@ -8,25 +8,27 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "model/typed_value.h"
 
 namespace lemon {
 namespace {
 
 using NamedExtractor = std::pair<std::string_view, Extractor>;
-constexpr std::array<NamedExtractor, 4> kExtractors = {{{"none", Extractor::kNone},
+constexpr std::array<NamedExtractor, 5> kExtractors = {{{"none", Extractor::kNone},
                                                         {"name", Extractor::kName},
                                                         {"value", Extractor::kValue},
-                                                        {"list", Extractor::kList}}};
+                                                        {"list", Extractor::kList},
+                                                        {"words", Extractor::kWords}}};
 
 class RuleParser {
  public:
-  explicit RuleParser(std::string_view text) : text_(text), rest_(text) {}
+  RuleParser(std::string_view option, std::string_view text) : option_(option), text_(text), rest_(text) {}
 
   IndexRule parse() {
     skipSpaces();
     readSelector();
     if (rest_.find_first_not_of(' ') == std::string_view::npos) {
-      fail("expected a setting after the column: index=, separator=, fold-case or name=");
+      fail("expected a setting after the column: index=, separator=, fold-case, name= or type=");
     }
     while (!rest_.empty()) {
       if (!skipSpaces()) fail("expected a space before " + quotedBriefly(rest_));
@@ -34,6 +36,12 @@ class RuleParser {
     }
     rule_.extractor = extractor_.value_or(hasSeparator_ ? Extractor::kList : Extractor::kValue);
     if (hasSeparator_ && rule_.extractor != Extractor::kList) fail("only index=list has a separator");
+    return rule_;
+  }
+
+  IndexRule parseSelector() {
+    readSelector();
+    if (!rest_.empty()) fail("expected nothing after the column");
     return rule_;
   }
 
@@ -50,16 +58,19 @@ class RuleParser {
       rule_.foldCase = true;
     } else if (setting == "name") {
       rule_.field = valueOf(setting);
+    } else if (setting == "type") {
+      rule_.type = parseType(valueOf(setting));
     } else if (setting == "separator") {
       rule_.separator = valueOf(setting);
       hasSeparator_ = true;
     } else if (setting == "index") {
       const std::string name = valueOf(setting);
       const auto* found = std::ranges::find(kExtractors, name, &NamedExtractor::first);
-      if (found == kExtractors.end()) fail("index is none, name, value or list, not " + quotedBriefly(name));
+      if (found == kExtractors.end())
+        fail("index is none, name, value, list or words, not " + quotedBriefly(name));
       extractor_ = found->second;
     } else {
-      fail(quotedBriefly(setting) + " is none of index=, separator=, fold-case and name=");
+      fail(quotedBriefly(setting) + " is none of index=, separator=, fold-case, name= and type=");
     }
   }
 
@@ -101,9 +112,10 @@ class RuleParser {
   bool skipSpaces() { return !cut(rest_.find_first_not_of(' ')).empty(); }
 
   [[noreturn]] void fail(std::string_view cause) const {
-    throw UsageError("--rule {}: {}", quotedBriefly(text_), cause);
+    throw UsageError("{} {}: {}", option_, quotedBriefly(text_), cause);
   }
 
+  const std::string_view option_;
   const std::string_view text_;
   std::string_view rest_;
   IndexRule rule_;
@@ -118,13 +130,25 @@ std::string spelled(std::string_view word) {
 
 }  // namespace
 
-IndexRule parseRule(std::string_view text) { return RuleParser(text).parse(); }
+IndexRule parseRule(std::string_view text) { return RuleParser("--rule", text).parse(); }
+IndexRule parseSelector(std::string_view text) { return RuleParser("--drop-rule", text).parseSelector(); }
+
+FieldType parseType(std::string_view name) {
+  std::string names;
+  for (int number = 0; number <= static_cast<int>(FieldType::kFloat64Be); ++number) {
+    const auto type = static_cast<FieldType>(number);
+    if (nameOf(type) == name) return type;
+    names += fmt::format("{}{}", number == 0 ? "" : ", ", nameOf(type));
+  }
+  throw UsageError("{} is none of the types {}", quotedBriefly(name), names);
+}
 
 std::string formatRule(const IndexRule& rule) {
   std::string text = rule.family.empty() ? "" : spelled(rule.family) + ':';
   if (!rule.isPrefix || !rule.qualifier.empty()) text += spelled(rule.qualifier);
   if (rule.isPrefix) text += '*';
-  if (rule.extractor != Extractor::kValue || (!rule.foldCase && rule.field.empty())) {
+  if (rule.extractor != Extractor::kValue ||
+      (!rule.foldCase && rule.field.empty() && rule.type == FieldType::kText)) {
     text.append(" index=").append(
         std::ranges::find(kExtractors, rule.extractor, &NamedExtractor::second)->first);
   }
@@ -133,6 +157,7 @@ std::string formatRule(const IndexRule& rule) {
   }
   if (rule.foldCase) text += " fold-case";
   if (!rule.field.empty()) text += " name=" + spelled(rule.field);
+  if (rule.type != FieldType::kText) text.append(" type=").append(nameOf(rule.type));
   return text;
 }
 

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/family_text.h"
 #include "cli/report.h"
+#include "cli/rule_options.h"
 #include "cli/rule_text.h"
 #include "cli/table_shape.h"
 #include "cli/totals.h"
@@ -71,10 +72,11 @@ void describe(const Invocation& invocation) {
     report.number(table.replicas);
   }
   report.finish();
+  if (table.index.isBuilding) tell("{}", describeBuild(table.index));
   failIfPartial(totals);
 }
 
-void alterFamilies(const Invocation& invocation) {
+void alterSchema(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments();
   const Admin admin = invocation.admin();
   const std::string table = invocation.tableName();
@@ -94,6 +96,7 @@ void alterFamilies(const Invocation& invocation) {
     admin.modifyFamily(table, changed);
     tell("Table {} has family {}.", table, escaped(formatFamily(changed)));
   }
+  alterRules(invocation);
   for (const std::string& name : arguments.items("--drop-family")) {
     admin.dropFamily(table, name);
     tell("Dropped family {} of table {}.", escaped(name), table);
@@ -101,11 +104,12 @@ void alterFamilies(const Invocation& invocation) {
 }
 
 std::vector<Parameter> alterParameters() {
-  return {
+  const std::vector<Parameter> others = {
       {"--add-family", "FAMILY", "NAME[:versions=N][:ttl=DURATION]", Arity::kAny},
       {"--change-family", "FAMILY", "The same. Settings that it leaves out stay as they are", Arity::kAny},
       {"--drop-family", "NAME", "Delete a family and its cells for good", Arity::kAny},
       replicasParameter()};
+  return ruleChangeParameters() + others;
 }
 
 void alter(const Invocation& invocation) {
@@ -113,9 +117,9 @@ void alter(const Invocation& invocation) {
   if (std::ranges::none_of(alterParameters(), [&](const Parameter& option) {
         return invocation.arguments().has(option.name);
       })) {
-    throw UsageError("say what to change, as with --add-family or --replicas");
+    throw UsageError("say what to change, as with --type, --add-family or --replicas");
   }
-  alterFamilies(invocation);
+  alterSchema(invocation);
   if (!replicas) return;
   invocation.admin().setReplicas(invocation.tableName(), *replicas);
   tell("Table {} has {}.", invocation.tableName(),
@@ -153,6 +157,7 @@ void compact(const Invocation& invocation) {
 }
 
 void verify(const Invocation& invocation) {
+  if (invocation.arguments().has("--repair")) repairIndex(invocation);
   const uint64_t rows = invocation.admin().verify(invocation.tableName());
   tell("The index of table {} agrees with its {}, and all copies in sync agree.", invocation.tableName(),
        counted(rows, "row"));
@@ -184,7 +189,8 @@ Command tableCommands() {
           onTable("describe", "Show a table's families, rules and layout", describe),
           {"alter",
            "Change a table",
-           {"lemon table alter people --add-family Home:versions=3",
+           {"lemon table alter people --type age=int",
+            "lemon table alter people --add-family Home:versions=3",
             "lemon table alter people --change-family Car:ttl=30d", "lemon table alter people --replicas 2"},
            std::vector{Parameter::table()} + alterParameters(),
            alter},
@@ -194,8 +200,12 @@ Command tableCommands() {
           onTable("drop", "Delete a table and its rows for good", drop),
           onTable("flush", "Move what is in memory into a table's files", flush),
           onTable("compact", "Merge a table's files, and free the space of what was deleted", compact),
-          onTable("verify", "Check a table's index against every row, and its copies against each other",
-                  verify),
+          {"verify",
+           "Check a table's index against every row, and its copies against each other",
+           {"lemon table verify people", "lemon table verify people --repair"},
+           {Parameter::table(),
+            Parameter::flag("--repair", "First build the whole index again from the rows")},
+           verify},
       }};
 }
 

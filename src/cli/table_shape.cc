@@ -1,15 +1,14 @@
 #include "cli/table_shape.h"
 
 #include "cli/family_text.h"
-#include "cli/rule_text.h"
-#include "import/row_form.h"
+#include "cli/rule_options.h"
 #include "model/limits.h"
 #include "model/schema.h"
 
 namespace lemon {
 
 std::vector<Parameter> shapeParameters() {
-  return {
+  const std::vector<Parameter> layout = {
       {"--family", "FAMILY",
        "NAME[:versions=N][:ttl=DURATION]; repeat it for more.\nBy default there is one, d, which keeps one "
        "version for ever",
@@ -18,12 +17,8 @@ std::vector<Parameter> shapeParameters() {
       {"--shards", "N", "The number of groups of regions, each with an index. By default 1"},
       {"--split-keys", "KEY,...", "The first key of each region but the first", Arity::kAny},
       replicasParameter(),
-      {"--list", "FIELD", "Index each item of this column's comma-separated values", Arity::kAny},
-      {"--rule", "RULE",
-       "How some columns are indexed: '[FAMILY:]COLUMN[*] SETTING...', with\n"
-       "index=none|name|value|list, separator=TEXT, fold-case or name=FIELD",
-       Arity::kAny},
   };
+  return layout + ruleParameters();
 }
 
 Parameter replicasParameter() {
@@ -45,15 +40,7 @@ TableSchema schemaFrom(const Invocation& invocation) {
 TableSchema schemaFrom(const Invocation& invocation, std::vector<ColumnFamily> givenFamilies) {
   const Arguments& arguments = invocation.arguments();
   TableSchema schema{.name = invocation.tableName(), .families = std::move(givenFamilies)};
-  const std::vector<std::string> families = familyNames(schema);
-  for (const std::string& field : arguments.items("--list")) {
-    const auto [family, qualifier] = resolveColumn(families, field);
-    IndexRule rule =
-        IndexRule::forColumn(qualifier == field ? "" : std::string(family), std::string(qualifier));
-    rule.extractor = Extractor::kList;
-    schema.rules.push_back(std::move(rule));
-  }
-  for (const std::string& text : arguments.all("--rule")) schema.rules.push_back(parseRule(text));
+  schema.rules = rulesFrom(arguments, schema);
   return schema;
 }
 
@@ -62,6 +49,7 @@ void tellOfUnusedShape(const Invocation& invocation) {
     if (invocation.arguments().has(parameter.name))
       tell("The table was there already, so {} had no effect.", parameter.name);
   }
+  if (hasRuleOption(invocation.arguments())) tell("`lemon table alter` changes a table's rules.");
 }
 
 TableLayout layoutFrom(const Invocation& invocation) {

@@ -18,10 +18,6 @@ std::string spelledField(const FieldName& field, bool isBare) {
   return (quoteFamily ? quotedInFull(*field.family) : *field.family) + '.' + name;
 }
 
-std::string spelledValue(const std::string& value) {
-  return isPlainValue(value) ? value : quotedInFull(value);
-}
-
 std::string spelledBound(const Bound& bound, bool comparesBytes) {
   if (bound.kind == Bound::Kind::kOpen) return "*";
   if (comparesBytes) return 'b' + quotedInFull(bound.text);
@@ -46,13 +42,15 @@ void append(const Query& query, bool isOperand, std::string& out) {
       out += '*';
       break;
     case Kind::kEquals:
-      out += toString(query.field) + ':' + spelledValue(query.value);
+      out +=
+          toString(query.field) + ':' + (isPlainValue(query.value) ? query.value : quotedInFull(query.value));
       break;
     case Kind::kRange:
       out += toString(query.field) + ':' + spelledRange(query);
       break;
     case Kind::kPrefix:
-      out += toString(query.field) + ':' + spelledValue(query.value) + '*';
+      out += toString(query.field) + ':' +
+             (isPlainPrefix(query.value) ? query.value : quotedInFull(query.value)) + '*';
       break;
     case Kind::kNetwork:
       out += toString(query.field) + ':' + query.value;

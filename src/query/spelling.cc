@@ -190,6 +190,10 @@ bool isPlainValue(std::string_view value) {
          !checkUnquotedValue(value, false) && !parseNetwork(value) && isPrintable(value);
 }
 
+bool isPlainPrefix(std::string_view prefix) {
+  return isPlainValue(prefix) && !checkUnquotedValue(std::string(prefix) + '*', false);
+}
+
 bool isPlainBound(std::string_view bound) {
   return matches<grammar::UnquotedBound>(bound) && !checkUnquotedBound(bound) && isPrintable(bound);
 }

@@ -24,6 +24,7 @@ QueryError comparisonError(const FieldName& field, std::string_view comparison);
 bool isPlainName(std::string_view name);
 bool isPlainBareName(std::string_view name);
 bool isPlainValue(std::string_view value);
+bool isPlainPrefix(std::string_view prefix);
 bool isPlainBound(std::string_view bound);
 
 }  // namespace lemon

@@ -31,7 +31,12 @@ class RandomQueries {
   // A tree with no NOT directly under a NOT, as the parser makes them.
   Query tree(int depth, bool mayBeNot = true) {
     Query query{static_cast<Kind>(below(depth == 0 ? 4 : mayBeNot ? 7 : 6))};
-    if (query.kind == Kind::kNot) {
+    if (query.kind == Kind::kEquals && below(2) == 0) {
+      query.kind = std::array{Kind::kRange, Kind::kPrefix, Kind::kSegment}[below(3)];
+    }
+    if (query.kind == Kind::kSegment) {
+      query.value = text(3);
+    } else if (query.kind == Kind::kNot) {
       query.children.push_back(tree(depth - 1, false));
     } else if (query.kind == Kind::kAnd || query.kind == Kind::kOr) {
       for (size_t children = 2 + below(3); children > 0; --children)
@@ -39,13 +44,23 @@ class RandomQueries {
     } else if (query.kind != Kind::kAll) {
       query.field = {.name = text(3), .exactCase = below(2) == 0};
       if (below(4) == 0) query.field.family = text(2);
-      if (query.kind == Kind::kEquals) query.value = text(3);
+      if (query.kind == Kind::kEquals || query.kind == Kind::kPrefix) query.value = text(3);
+      if (query.kind == Kind::kRange) addBounds(query);
     }
     return query;
   }
 
  private:
   size_t below(size_t bound) { return random_() % bound; }
+
+  void addBounds(Query& range) {
+    for (Bound* bound : {&range.lower, &range.upper}) {
+      bound->kind = static_cast<Bound::Kind>(below(3));
+      if (bound->kind == Bound::Kind::kOpen) continue;
+      bound->text = text(3);
+      range.comparesBytes = below(3) == 0;
+    }
+  }
 
   std::mt19937 random_;
 };
@@ -54,7 +69,9 @@ class RandomQueries {
 bool cameBack(const Query& written, const Query& read) {
   return read.kind == written.kind && read.field.family == written.field.family &&
          read.field.name == written.field.name && (read.field.exactCase || !written.field.exactCase) &&
-         read.value == written.value && std::ranges::equal(written.children, read.children, cameBack);
+         read.value == written.value && read.lower == written.lower && read.upper == written.upper &&
+         read.comparesBytes == written.comparesBytes &&
+         std::ranges::equal(written.children, read.children, cameBack);
 }
 
 TEST(RoundTrip, AnyTreeIsSpelledSoThatItParsesBack) {
@@ -87,8 +104,11 @@ TEST(RoundTrip, AnyTextIsRefusedAtAPlaceOrKeepsItsTree) {
 
 TEST(RoundTrip, QuotesOnlyWhereNeeded) {
   for (const char* text :
-       {"City:SZ", "City:深圳", "and:OR", "Info.Age:25-30", "@timestamp:22:00", R"("City":SZ)", R"(a:"b c")",
-        R"(a:"")", R"(a:"\xff")", R"(Info."a b":*)", R"("Info".age)"}) {
+       {"City:SZ",       "City:深圳",   "and:OR",         "Info.Age:25-30",     "@timestamp:22:00",
+        R"("City":SZ)",  R"(a:"b c")",  R"(a:"")",        R"(a:"\xff")",        R"(Info."a b":*)",
+        R"("Info".age)", "age:>=20",    "age:[20 TO 30}", R"(a:<b"1")",         "at:>now-30d",
+        "geo:wx4g*",     R"(a:"b c"*)", "ip:::1/128",     R"(ip:"10.0.0.0/8")", "@vip",
+        R"(@"a b")"}) {
     EXPECT_EQ(toString(must(parseQuery(text))), text);
   }
 }

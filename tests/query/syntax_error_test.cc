@@ -54,7 +54,8 @@ TEST(SyntaxError, PutsACaretUnderThePlace) {
 TEST(SyntaxError, IsShortForTheLongestQuery) {
   const std::string word(kMaxQueryBytes / 2 - 10, 'x');
   const std::string signs(word.size(), '=');
-  for (const char* form : {"{0} ) {0}", "{0} {0} AND c", "-{0}", "{0}={0}", "a:{0}*", "{0}{1}"}) {
+  for (const char* form :
+       {"{0} ) {0}", "{0} {0} AND c", "-{0}", "{0}={0}", "a:*{0}", "a:[{0} {0}]", "a:>now-{0}", "{0}{1}"}) {
     const std::string message = errorOf(fmt::format(fmt::runtime(form), word, signs));
     EXPECT_THAT(message, EndsWith("^"));
     EXPECT_LT(message.size(), 1000);
@@ -115,19 +116,19 @@ TEST(SyntaxError, CharactersThatOnlyLookLikeSyntaxAreNamed) {
                 {"City:（SZ OR GZ）", "ASCII parentheses"}});
 }
 
-TEST(SyntaxError, ReservedSyntaxIsNeverTakenLiterally) {
-  expectErrors(
-      absl::StatusCode::kUnimplemented,
-      {{"age:>=20", R"(ranges are not supported yet. To match this text as it stands, quote it: ">=20")"},
-       {"age:[20 TO 30} AND a", R"("[20 TO 30}")"},
-       {"age:{20", "ranges"},
-       {"age:(5 OR <0)", "ranges"},
-       {"age >= 20", "`age:>=20`"},
-       {"geo:wx4g*", R"("wx4g*")"},
-       {"ip:10.0.0.0/8", "networks"},
-       {"ip:(2001:db8::/32)", "networks"},
-       {"a AND NOT @vip",
-        R"(segments are not supported yet. To match this text as it stands, quote it: "@vip")"}});
+TEST(SyntaxError, AFaultyRangeIsNeverTakenLiterally) {
+  expectErrors(absl::StatusCode::kInvalidArgument, {{"age:{20", "column 8: expected TO"},
+                                                    {"age:[20 TO 30", "expected ] to include"},
+                                                    {"age:[20 TO 30)", "expected ] to include"},
+                                                    {"age:>=", "expected a bound"},
+                                                    {"age:<>5", "a range is one of"},
+                                                    {"age:[a* TO b]", "no wildcard"},
+                                                    {"age >= 20", "`age:>=20`"},
+                                                    {"at:>now-30x", R"("now-30x" is not a time)"},
+                                                    {"at:>now-4000000000w", "is not a time"},
+                                                    {"at:<2019-02-30", "is not a time"},
+                                                    {"at:[2019 TO now]", "one bound is a time"},
+                                                    {"a AND @", "a segment's name"}});
 }
 
 }  // namespace

@@ -1,1 +1,2 @@
-lemon_test(shard SOURCES cells_test.cc flusher_test.cc shard_test.cc slice_test.cc split_test.cc LIBRARIES lemon_shard)
+lemon_test(shard SOURCES cells_test.cc flusher_test.cc index_build_test.cc shard_test.cc slice_test.cc split_test.cc
+           LIBRARIES lemon_shard)

@@ -194,5 +194,25 @@ TEST_F(Import, GoesOnAfterASignal) {
   }
 }
 
+using TypedImportTest = CliFixture;
+
+TEST_F(TypedImportTest, TypesAreDeclaredEnforcedAndChanged) {
+  const std::string people = "_key,age,seen\na,9,2019-07-05\nb,25,soon\nc,100,2020-01-01\n";
+  run({"import", "people", "-", "--type", "age=int"}, people);
+  EXPECT_EQ(run({"count", "people", "age:[9 TO 100}"}), "2\n");
+  EXPECT_THAT(failure(1, {"put", "people", "d", "age=old"}),
+              testing::HasSubstr(R"(row "d", column "d:age")"));
+  EXPECT_THAT(failure(2, {"table", "alter", "people", "--type", "age"}), testing::HasSubstr("age=int"));
+
+  const ProcessResult altered =
+      server.lemon({"table", "alter", "people", "--type", "seen=time", "--drop-rule", "age"});
+  EXPECT_EQ(altered.exitCode, 0);
+  EXPECT_THAT(altered.err, testing::HasSubstr("Found 1 stored cell of another type"));
+  EXPECT_THAT(run({"table", "describe", "people"}), testing::HasSubstr("seen type=time"));
+  run({"put", "people", "d", "age=old"});
+  run({"table", "verify", "people", "--repair"});
+  EXPECT_EQ(run({"count", "people", "seen:>2019-07-05 AND age:>20"}), "1\n");
+}
+
 }  // namespace
 }  // namespace lemon
