@@ -1,4 +1,5 @@
-lemon_library(cli bench_command.cc column_names.cc command.cc csv_writer.cc import_command.cc import_report.cc
+lemon_library(cli bench_command.cc breakdown_commands.cc query_options.cc
+              column_names.cc command.cc csv_writer.cc import_command.cc import_report.cc
               json_writer.cc output.cc query_commands.cc record_writer.cc report.cc row_commands.cc row_printer.cc
               rule_text.cc server_commands.cc shard_commands.cc table_commands.cc table_shape.cc table_writer.cc
               totals.cc

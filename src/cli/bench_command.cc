@@ -1,13 +1,13 @@
 #include <lemon/lemon.h>
 
 #include <algorithm>
-#include <charconv>
 #include <chrono>
 #include <thread>
 
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/query_file.h"
+#include "cli/query_options.h"
 #include "import/counted.h"
 
 namespace lemon {
@@ -19,11 +19,11 @@ using Seconds = std::chrono::duration<double>;
 constexpr uint64_t kDefaultRows = 300;
 constexpr uint64_t kDefaultClients = 4;
 constexpr uint64_t kMostClients = 1024;
-constexpr double kMostSeconds = 86'400;
 
 struct Workload {
   std::vector<LemonQuery> queries;
-  std::optional<uint64_t> rows;  // To fetch. Without it, a query is counted.
+  std::optional<uint64_t> rows;        // To fetch.
+  std::optional<Breakdown> breakdown;  // Without either, a query is counted.
 };
 
 struct Tally {
@@ -32,27 +32,23 @@ struct Tally {
   std::string firstError;
 };
 
-Seconds durationFrom(const Arguments& arguments) {
-  const std::string text = arguments.text("--seconds").value_or("10");
-  double seconds = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, seconds).ptr == end && seconds > 0 && seconds <= kMostSeconds) {
-    return Seconds(seconds);
-  }
-  throw UsageError("--seconds takes a number above 0 and up to {}, not {}", kMostSeconds,
-                   quotedBriefly(text));
-}
-
 Workload workloadFrom(const Arguments& arguments) {
   const std::string operation = *arguments.text("--op");
-  if (operation != "count" && operation != "rows") {
-    throw UsageError("--op is count or rows, not {}", quotedBriefly(operation));
+  if (operation != "count" && operation != "rows" && operation != "breakdown") {
+    throw UsageError("--op is count, rows or breakdown, not {}", quotedBriefly(operation));
   }
+  if (arguments.has("--by") != (operation == "breakdown"))
+    throw UsageError("--op breakdown and --by go together");
+  if (arguments.has("--order-by") && operation != "rows") throw UsageError("--order-by is for --op rows");
   Workload workload;
   LemonQuery::Builder builder;
+  addOrder(arguments, builder);
   if (operation == "rows") {
     workload.rows = arguments.number("--limit", 1).value_or(kDefaultRows);
     builder.setLimit(*workload.rows).setCaching(*workload.rows);
+  } else if (operation == "breakdown") {
+    workload.breakdown.emplace().setLimit(arguments.number("--limit").value_or(UINT64_MAX));
+    for (const std::string& field : arguments.items("--by")) workload.breakdown->by(field);
   } else {
     builder.setCountOnly();
   }
@@ -68,11 +64,12 @@ void runClient(const LemonTable& table, const Workload& workload, size_t next, C
   for (Clock::time_point start = Clock::now(); start < end; start = Clock::now()) {
     const LemonQuery& query = workload.queries[next++ % workload.queries.size()];
     try {
-      const ResultSet result = table.query(query);
-      if (workload.rows) {
-        result.listRows(*workload.rows);
+      if (workload.breakdown) {
+        table.breakdown(Breakdown(*workload.breakdown).setQuery(query.getQuery()));
+      } else if (workload.rows) {
+        table.query(query).listRows(*workload.rows);
       } else {
-        result.getCount();
+        table.query(query).getCount();
       }
       tally.millis.push_back(std::chrono::duration<float, std::milli>(Clock::now() - start).count());
     } catch (const Error& error) {
@@ -102,7 +99,7 @@ float percentile(std::vector<float>& values, size_t percent) {
 void bench(const Invocation& invocation) {
   const size_t clients =
       invocation.arguments().number("--clients", 1, kMostClients).value_or(kDefaultClients);
-  const Seconds duration = durationFrom(invocation.arguments());
+  const Seconds duration = secondsFrom(invocation.arguments(), "--seconds").value_or(Seconds(10));
   const Workload workload = workloadFrom(invocation.arguments());
 
   // Each client has a connection of its own, which is open before the clock starts.
@@ -142,14 +139,20 @@ void bench(const Invocation& invocation) {
 Command benchCommand() {
   return {"bench",
           "Measure the rate and latency of queries",
-          {"lemon bench events --file queries.txt --op rows --limit 300 --clients 4 --seconds 30"},
-          {Parameter::table(),
-           {"--file", "QUERIES", "One query a line. Each client cycles through them", Arity::kOne},
-           {"--op", "count|rows", "Count the matches, or fetch the first whole rows", Arity::kOne},
-           {"--limit", "N", fmt::format("The rows that --op rows fetches. By default {}", kDefaultRows)},
-           {"--clients", "N",
-            fmt::format("Threads, each with one query under way. By default {}", kDefaultClients)},
-           {"--seconds", "S", "By default 10"}},
+          {"lemon bench events --file queries.txt --op rows --limit 300 --clients 4 --seconds 30",
+           "lemon bench events --file queries.txt --op breakdown --by City"},
+          std::vector<Parameter>{
+              Parameter::table(),
+              {"--file", "QUERIES", "One query a line. Each client cycles through them", Arity::kOne},
+              {"--op", "count|rows|breakdown",
+               "Count the matches, fetch the first whole rows, or count by fields", Arity::kOne},
+              {"--limit", "N",
+               fmt::format("The rows to fetch, by default {}, or the groups, by default all", kDefaultRows)},
+              {"--by", "FIELD,...", "The fields of a breakdown", Arity::kAny},
+              {"--clients", "N",
+               fmt::format("Threads, each with one query under way. By default {}", kDefaultClients)},
+              {"--seconds", "S", "By default 10"}} +
+              orderParameters(),
           bench};
 }
 

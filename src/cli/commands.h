@@ -22,6 +22,9 @@ Command importCommand();
 
 Command countCommand();
 Command queryCommand();
+Command breakdownCommand();
+Command fieldsCommand();
+Command regionsCommand();
 Command explainCommand();
 Command benchCommand();
 

@@ -11,6 +11,8 @@
 namespace lemon {
 namespace {
 
+constexpr uint8_t kTokenVersion = 1;
+
 uint64_t saturatingAdd(uint64_t a, uint64_t b) { return a + std::min(b, UINT64_MAX - a); }
 
 }  // namespace
@@ -72,7 +74,8 @@ uint64_t QueryPager::fingerprint() const {
   return hashBytes(question);
 }
 
-// token = u64:hash sized:serverCursor varint:offset sized:sampledStart sized:sampledEnd
+// The version makes the text begin with a letter, so that no command line takes it for an option.
+// token = u8:version u64:hash sized:serverCursor varint:offset sized:sampledStart sized:sampledEnd
 std::string QueryPager::cursor() {
   const std::lock_guard lock(mutex_);
   const Place& place = streamEnd_ ? *streamEnd_ : headEnd_;
@@ -82,7 +85,7 @@ std::string QueryPager::cursor() {
   appendVarint(body, place.offset);
   appendSized(body, request_.query().sample().range().start());
   appendSized(body, request_.query().sample().range().end());
-  std::string token;
+  std::string token(1, kTokenVersion);
   appendFixed(token, hashBytes(body, fingerprint()));
   return absl::WebSafeBase64Escape(token + body);
 }
@@ -91,8 +94,9 @@ void QueryPager::resume(const std::string& token) {
   std::string bytes;
   const bool isText = absl::WebSafeBase64Unescape(token, &bytes);
   ByteReader reader(bytes);
+  const auto version = reader.fixed<uint8_t>();
   const auto hash = reader.fixed<uint64_t>();
-  if (!isText || hash != hashBytes(reader.rest(), fingerprint())) {
+  if (!isText || version != kTokenVersion || hash != hashBytes(reader.rest(), fingerprint())) {
     throwIfError(invalidArgument("the cursor is damaged, or is of another table, query, order or sample"));
   }
   headEnd_.cursor = reader.sized();

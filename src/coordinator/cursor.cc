@@ -11,6 +11,14 @@ bool isBelow(const std::string& key, const std::string& end) { return end.empty(
 
 }  // namespace
 
+absl::Status checkIncarnation(const Table& table, uint64_t incarnation) {
+  if (incarnation != table.record.incarnation()) {
+    return invalidArgument("table {} was truncated, or dropped and created again, since this query began",
+                           table.schema.name);
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Cursor> Cursor::decode(const Table& table, std::string_view bytes) {
   ByteReader reader(bytes);
   const auto version = reader.fixed<uint8_t>();
@@ -19,10 +27,7 @@ absl::StatusOr<Cursor> Cursor::decode(const Table& table, std::string_view bytes
   Cursor cursor(table.shardOf(start));
   while (!reader.empty()) cursor.begun_.push_back({std::string(reader.sized()), reader.varint()});
   if (!reader.ok() || version != kVersion) return invalidArgument("the cursor is malformed");
-  if (incarnation != table.record.incarnation()) {
-    return invalidArgument("table {} was truncated, or dropped and created again, since this query began",
-                           table.schema.name);
-  }
+  LEMON_RETURN_IF_ERROR(checkIncarnation(table, incarnation));
   // Another coordinator has made it, and knows of a split that this one does not know of yet.
   const KeyRange& range = table.shards[cursor.shard_].range;
   if (range.start != start ||

@@ -8,6 +8,9 @@
 
 namespace lemon {
 
+// An error unless a cursor of that incarnation is of this table.
+absl::Status checkIncarnation(const Table& table, uint64_t incarnation);
+
 // A place in a table's results, which are ordered by shard and then by row ID. It is stated in keys, and the
 // children of a split keep their IDs, so it stays right through splits.
 class Cursor {

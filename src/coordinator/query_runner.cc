@@ -5,6 +5,7 @@
 #include "base/budget.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "coordinator/collecting.h"
 #include "coordinator/common_findings.h"
 #include "coordinator/cursor.h"
 #include "coordinator/fan_out.h"
@@ -215,6 +216,10 @@ class QueryRunner {
 
 absl::Status runQuery(const Router& router, const Table& table, const wire::QueryRequest& request,
                       wire::Rows& reply) {
+  if (request.has_breakdown()) return runBreakdown(router, table, request, reply);
+  if (request.has_field_prefix()) return runFieldList(router, table, request, reply);
+  if (!request.order().empty() || request.has_uniform_sample() || request.has_range())
+    return runOrderedQuery(router, table, request, reply);
   return QueryRunner(router, table, request).run(reply);
 }
 

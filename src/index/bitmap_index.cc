@@ -185,6 +185,7 @@ void BitmapIndex::dropId(RowId id, uint64_t position) {
 
 void BitmapIndex::postMutate(const RowChange& change, uint64_t position, Batch& batch) {
   if (change.cells.empty()) return;
+  changeLog_.note(change, position);
   const Change gain(position, offsetOf(change.id), false);
   const Change loss(position, offsetOf(change.id), true);
   appendVarint(journal_, change.id);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/cache.h"
+#include "index/change_log.h"
 #include "index/field_catalog.h"
 #include "index/index_rules.h"
 #include "index/memstore.h"
@@ -98,6 +99,7 @@ class BitmapIndex : public RegionObserver {
   IndexView view(StoreReader snapshot, uint64_t position, RowId nextId) const;
 
   const FieldCatalog& catalog() const { return catalog_; }
+  const ChangeLog& changeLog() const { return changeLog_; }
   // Whether the store had any when it opened. Cached postings keep them after a purge. See foreign_ids.h.
   bool mayHaveForeignIds() const { return mayHaveForeignIds_; }
 
@@ -124,6 +126,7 @@ class BitmapIndex : public RegionObserver {
   PostingCache& postings_;
   const uint64_t cacheOwner_ = newCacheOwner();
   FieldCatalog catalog_;
+  ChangeLog changeLog_;
   RuleVersions rules_;
   // The memstore may know terms of the next rules whose columns the catalog lacks under their new names.
   bool mayLackNames_ = false;

@@ -144,6 +144,17 @@ absl::StatusOr<std::string> FieldCatalog::nearest(const FieldName& field, const 
   return best;
 }
 
+absl::Status FieldCatalog::forEachColumn(const StoreReader& reader,
+                                         absl::FunctionRef<absl::Status(ColumnName)> visit) {
+  absl::Status status;
+  LEMON_RETURN_IF_ERROR(reader.scan(Space::kCoprocessor, prefixRange(kCatalogPrefix),
+                                    StoreReader::Caching::kBypass,
+                                    [&](std::string_view, std::string_view stored) {
+                                      return (status = visit(decodeColumn(stored))).ok();
+                                    }));
+  return status;
+}
+
 const IndexRule* findDeclaration(const TableSchema& schema, const FieldName& field) {
   for (const Reading& reading : readingsOf(field)) {
     for (const IndexRule& rule : schema.rules) {

@@ -40,6 +40,10 @@ class FieldCatalog {
   absl::StatusOr<std::string> nearest(const FieldName& field, const RuleBook& rules,
                                       const StoreReader& reader) const;
 
+  // Visits every stored column, some of them twice, until a visit fails.
+  static absl::Status forEachColumn(const StoreReader& reader,
+                                    absl::FunctionRef<absl::Status(ColumnName)> visit);
+
  private:
   FieldCache& cache_;
   const uint64_t cacheOwner_ = newCacheOwner();

@@ -24,6 +24,10 @@ class MatchSet {
     return block < blocks_.size() && blocks_[block] != nullptr && blocks_[block]->test(id);
   }
   uint64_t count() const { return count_; }
+  // The IDs from `number` * kBlockIds on. Null if there are none.
+  const Words* block(size_t number) const {
+    return number < blocks_.size() ? blocks_[number].get() : nullptr;
+  }
 
   // Shows the IDs a block at a time, ascending, until one fails.
   absl::Status forEachBlock(absl::FunctionRef<absl::Status(std::span<const RowId>)> visit) const;

@@ -1,5 +1,8 @@
 #include "replication/shard_reads.h"
 
+#include "collect/field_source.h"
+#include "collect/grouping.h"
+#include "collect/top.h"
 #include "index/conditions.h"
 #include "index/search.h"
 #include "model/table_name.h"
@@ -63,6 +66,35 @@ absl::Status addUnparsedRanges(const Query& query, const ShardView& view, wire::
   return absl::OkStatus();
 }
 
+// Answers a question of all the shards together, in the first one's part.
+absl::Status collect(ShardResources& resources, const wire::ShardRequest::Query& request, const Query& query,
+                     std::span<const Reading> readings, wire::ShardReply& reply) {
+  if (readings.empty()) return absl::OkStatus();
+  const std::optional<Query> narrowed = narrowToRange(query, request);
+  std::vector<ShardMatches> shards;
+  for (int i = 0; i < request.parts_size(); ++i) {
+    const ShardView& view = *readings[i].view;
+    wire::ShardReply::Part& part = *reply.mutable_parts(i);
+    ShardAnswer answer;
+    LEMON_ASSIGN_OR_RETURN(Plan plan,
+                           planQuery(narrowed ? *narrowed : query, view.index(), answer.unknownFields));
+    if (request.parts(i).count()) {
+      LEMON_ASSIGN_OR_RETURN(answer.count, countRows(plan, view.index(), resources.workers));
+    }
+    part.set_match_count(answer.count);
+    LEMON_RETURN_IF_ERROR(addUnparsedRanges(query, view, part));
+    LEMON_RETURN_IF_ERROR(addUnknownFields(view, answer, part));
+    shards.push_back({&view, std::move(plan)});
+  }
+  wire::Collected& collected = *reply.mutable_parts(0)->mutable_collected();
+  if (request.has_top()) return collectTop(shards, request, resources, collected);
+  if (request.has_breakdown()) return collectGroups(shards, request.breakdown(), resources, collected);
+  LEMON_ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                         listFields(shards, request.field_prefix(), request.limit()));
+  collected.mutable_fields()->Add(names.begin(), names.end());
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status serveGet(const RegionServer& server, const wire::ShardRequest::Get& request,
@@ -110,6 +142,8 @@ absl::Status serveQuery(RegionServer& server, const wire::ShardRequest::Query& r
     rowsInAll += readings[i].view->rowCount();
     onlyCounts &= request.parts(i).limit() == 0;
   }
+  if (request.has_top() || request.has_breakdown() || request.has_field_prefix())
+    return collect(server.resources(), request, query, readings, reply);
 
   std::atomic<size_t> bytes = 0;
   const auto answerPart = [&](size_t i) -> absl::Status {

@@ -32,7 +32,6 @@ absl::StatusOr<ShardAnswer> ShardView::query(const ShardQuery& request, RowList&
   return answer;
 }
 
-// Adds at least one row, if there is an ID.
 absl::Status ShardView::fetch(std::span<const RowId> ids, const ColumnSelection& selection,
                               RowList& rows) const {
   if (selection.keysOnly) {

@@ -114,6 +114,9 @@ class ShardView {
   // Finds and fetches in one step, so a fetched row is the row that matched.
   absl::StatusOr<ShardAnswer> query(const ShardQuery& request, RowList& rows) const;
 
+  // Adds the rows of ascending live IDs until the list is full, and at least one.
+  absl::Status fetch(std::span<const RowId> ids, const ColumnSelection& selection, RowList& rows) const;
+
   absl::StatusOr<std::string> explain(const Query& query) const;
 
   // The field nearest in spelling, or an empty name.
@@ -126,8 +129,6 @@ class ShardView {
   absl::StatusOr<std::string> medianKey(const KeyRange& range) const;
 
  private:
-  absl::Status fetch(std::span<const RowId> ids, const ColumnSelection& selection, RowList& rows) const;
-
   const IndexView index_;
   const EntityStore& entities_;
   const std::shared_ptr<const ShardIdentity> identity_;

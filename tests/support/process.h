@@ -29,6 +29,7 @@ class Process {
   explicit Process(std::vector<std::string> command, const std::string& input = "");
   ~Process();
 
+  pid_t id() const { return pid_; }
   void signal(int number) const;
   bool isRunning();
   ProcessResult wait();
