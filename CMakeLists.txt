@@ -63,6 +63,7 @@ add_subdirectory(src/master)
 add_subdirectory(src/coordinator)
 add_subdirectory(src/rpc)
 add_subdirectory(src/import)
+add_subdirectory(src/gateway/thrift)
 add_subdirectory(src/server)
 add_subdirectory(src/cli)
 

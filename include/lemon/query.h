@@ -43,6 +43,7 @@ class LemonQuery {
   std::chrono::milliseconds timeout_{0};
   uint64_t offset_ = 0;
   uint64_t caching_ = 100;
+  uint64_t pageBytes_ = UINT64_MAX;
   uint64_t limit_ = UINT64_MAX;
   bool countOnly_ = false;
   bool withCount_ = false;
@@ -58,6 +59,8 @@ class LemonQuery::Builder : public SelectsColumns<Builder> {
   Builder& setQuery(std::string text) { return set(query_.text_, std::move(text)); }
   // The rows fetched at first, and by each call that ResultSet::next() makes. 100 by default.
   Builder& setCaching(uint64_t rows) { return set(query_.caching_, rows); }
+  // Each of those fetches also ends with the reply that takes it past this size.
+  Builder& setPageBytes(uint64_t bytes) { return set(query_.pageBytes_, bytes); }
   // Leaves out the first matches: the result's position 0 is this match.
   Builder& setOffset(uint64_t rows) { return set(query_.offset_, rows); }
   // The most rows that the result holds.

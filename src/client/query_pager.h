@@ -37,7 +37,8 @@ class QueryPager {
   };
 
   // Appends up to `count` rows that lie `skip` rows after `place`, and moves `place` behind them.
-  void fetch(Place& place, uint64_t skip, uint64_t count, std::vector<EntityEntry>& rows);
+  void fetch(Place& place, uint64_t skip, uint64_t count, std::vector<EntityEntry>& rows,
+             uint64_t maxBytes = UINT64_MAX);
   uint64_t fingerprint() const;
   void resume(const std::string& token);
   wire::Rows call(const std::string& cursor, uint64_t offset, uint64_t limit, bool withCount);

@@ -27,7 +27,7 @@ QueryPager::QueryPager(Connection connection, const std::string& table, const Le
   if (limit_ == 0 || query.caching_ == 0) {
     call({}, 0, 0, query.countOnly_ || query.withCount_);
   } else {
-    fetch(headEnd_, 0, query.caching_, head_);
+    fetch(headEnd_, 0, query.caching_, head_, query.pageBytes_);
     const bool beginsWithFirstMatch = query.offset_ == 0 && query.cursor_.empty() && !query.sampleRows_;
     if (headEnd_.atEnd && beginsWithFirstMatch && !count_) count_ = head_.size();
   }
@@ -119,14 +119,18 @@ wire::Rows QueryPager::call(const std::string& cursor, uint64_t offset, uint64_t
   return std::move(*reply.mutable_rows());
 }
 
-void QueryPager::fetch(Place& place, uint64_t skip, uint64_t count, std::vector<EntityEntry>& rows) {
+void QueryPager::fetch(Place& place, uint64_t skip, uint64_t count, std::vector<EntityEntry>& rows,
+                       uint64_t maxBytes) {
+  uint64_t bytes = 0;
   const uint64_t first = saturatingAdd(place.position, skip);
   for (count = std::min(count, limit_ - std::min(limit_, first)); count > 0 && !place.atEnd; skip = 0) {
     wire::Rows reply = call(place.cursor, saturatingAdd(place.offset, skip), count,
                             query_.withCount_ && !count_ && place.cursor.empty());
+    bytes += reply.rows().size();
     ClientCodec::unpack(reply, rows);
     count -= reply.row_count();
     place = {place.position + skip + reply.row_count(), reply.cursor(), 0, reply.cursor().empty()};
+    if (bytes > maxBytes) break;
   }
 }
 
@@ -159,7 +163,7 @@ std::optional<EntityEntry> QueryPager::next() {
   if (streamedTaken_ == streamed_.size()) {
     streamed_.clear();
     streamedTaken_ = 0;
-    fetch(*streamEnd_, 0, std::max<uint64_t>(query_.caching_, 1), streamed_);
+    fetch(*streamEnd_, 0, std::max<uint64_t>(query_.caching_, 1), streamed_, query_.pageBytes_);
     if (streamed_.empty()) return std::nullopt;
   }
   return std::move(streamed_[streamedTaken_++]);

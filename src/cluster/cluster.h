@@ -37,6 +37,7 @@ class Cluster {
   // Returns the first of so many consecutive new IDs.
   absl::StatusOr<ShardId> allocateShardIds(size_t count);
 
+  uint64_t id() const { return id_; }
   MetadataStore& store() { return store_; }
 
  private:

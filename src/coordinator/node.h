@@ -40,6 +40,7 @@ class Node {
   // After join(). Each is null if the process does not have the role.
   Coordinator* coordinator() { return options_.coordinates ? &*coordinator_ : nullptr; }
   RegionServer* regionServer() { return regionServer_.get(); }
+  uint64_t clusterId() const { return cluster_->id(); }
   bool isStandalone() const { return shared_ == nullptr; }
 
  private:

@@ -20,6 +20,8 @@ function(lemon_generate_idl name service)
 endfunction()
 
 lemon_generate_idl(hbase Hbase)
+lemon_generate_idl(lemon Lemon)
+target_link_libraries(lemon_lemon_idl PUBLIC lemon_hbase_idl)
 
 lemon_library(idl dial.cc families.cc)
 target_link_libraries(lemon_idl PUBLIC lemon_hbase_idl PRIVATE absl::strings)

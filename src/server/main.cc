@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "coordinator/node.h"
+#include "gateway/thrift/thrift_server.h"
 #include "rpc/grpc_network.h"
 #include "rpc/rpc_server.h"
 #include "wire/convert.h"
@@ -27,6 +28,7 @@ struct Options {
   uint32_t rebuildAfter = node.master.rebuildAfter.count();
   std::string listen = "127.0.0.1";
   uint16_t port = 7400;
+  uint16_t thriftPort = 9090;
   std::string addressFile;
   size_t memory = size_t{2} << 30;
   std::string logLevel = "info";
@@ -42,6 +44,8 @@ void defineFlags(CLI::App& app, Options& options) {
       ->capture_default_str()
       ->type_name("HOST");
   app.add_option("--port", options.port, "The port for clients; 0 takes a free one")->capture_default_str();
+  app.add_option("--thrift-port", options.thriftPort, "The port for HBase's Thrift clients; 0 turns it off")
+      ->capture_default_str();
   app.add_option("--address-file", options.addressFile, "Gets HOST:PORT once the server serves")
       ->type_name("FILE");
   const auto addSize = [&](const char* name, uint64_t& size, const char* description, const char* preset) {
@@ -69,7 +73,7 @@ void defineFlags(CLI::App& app, Options& options) {
   app.add_option("--log-level", options.logLevel)
       ->check(CLI::IsMember({"debug", "info", "warn", "error"}))
       ->capture_default_str();
-  for (const char* gateway : {"thrift", "sql", "http"}) {
+  for (const char* gateway : {"sql", "http"}) {
     app.add_option(fmt::format("--{}-port", gateway), options.gatewayPorts[gateway])->group("");
   }
   app.callback([&] {
@@ -129,6 +133,18 @@ absl::Status onceZooKeeperAnswers(const Node& node, const sigset_t& stopSignals,
   }
 }
 
+// Null if it is turned off, or the server does not coordinate.
+absl::StatusOr<std::unique_ptr<ThriftServer>> startThrift(const Options& options, Node& node) {
+  constexpr size_t kScannerShare = 50;
+  Coordinator* const coordinator = node.coordinator();
+  if (options.thriftPort == 0 || coordinator == nullptr) return nullptr;
+  return ThriftServer::start({options.listen, options.thriftPort, fmt::format("{:016x}", node.clusterId()),
+                              options.memory / kScannerShare},
+                             [coordinator](wire::Request& request, wire::Reply& reply) {
+                               return coordinator->handle(request, reply);
+                             });
+}
+
 absl::Status runServer(const Options& options) {
   const sigset_t stopSignals = prepareProcess();
   spdlog::set_default_logger(spdlog::stderr_color_mt("lemond"));
@@ -143,6 +159,7 @@ absl::Status runServer(const Options& options) {
   LEMON_RETURN_IF_ERROR(onceZooKeeperAnswers(*node, stopSignals, [&] { return node->join(); }));
   LEMON_ASSIGN_OR_RETURN(std::unique_ptr<RpcServer> rpc,
                          RpcServer::start(options.listen, options.port, *node));
+  LEMON_ASSIGN_OR_RETURN(std::unique_ptr<ThriftServer> thrift, startThrift(options, *node));
   const std::string address = options.advertise.empty() ? rpc->address() : options.advertise;
   LEMON_RETURN_IF_ERROR(onceZooKeeperAnswers(*node, stopSignals, [&] { return node->announce(address); }));
   if (!options.addressFile.empty() && !(std::ofstream(options.addressFile) << rpc->address() << '\n'
@@ -152,12 +169,15 @@ absl::Status runServer(const Options& options) {
   spdlog::info("LemonTable {} serves on {} {}, with {} of memory", productVersion(), rpc->address(),
                node->isStandalone() ? "standalone" : "in the role " + options.role,
                formatBytes(options.memory));
+  if (thrift != nullptr) spdlog::info("Thrift is on port {}", options.thriftPort);
 
   int received = 0;
   sigwait(&stopSignals, &received);
   spdlog::info("stopping");
   node->beginClosing();
+  std::thread thriftCloser([&] { thrift.reset(); });
   rpc.reset();
+  thriftCloser.join();
   LEMON_RETURN_IF_ERROR(withContext(node->flush(), "the last flush failed, and the logs keep its writes"));
   spdlog::info("stopped");
   return absl::OkStatus();

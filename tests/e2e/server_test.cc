@@ -17,7 +17,7 @@ namespace {
 using testing::HasSubstr;
 
 ProcessResult runServer(std::vector<std::string> flags) {
-  flags.insert(flags.begin(), builtProgram("lemond"));
+  flags.insert(flags.begin(), {builtProgram("lemond"), "--thrift-port", "0"});
   return Process(flags).wait();
 }
 

@@ -68,8 +68,13 @@ TestServer::TestServer(std::vector<std::string> flags) : flags_(std::move(flags)
 void TestServer::start() {
   const std::string addressFile = folder_ / "address";
   std::filesystem::remove(addressFile);
-  std::vector<std::string> command = {builtProgram("lemond"), "--address-file", addressFile, "--port",
-                                      std::to_string(port_.number())};
+  std::vector<std::string> command = {builtProgram("lemond"),
+                                      "--address-file",
+                                      addressFile,
+                                      "--port",
+                                      std::to_string(port_.number()),
+                                      "--thrift-port",
+                                      std::to_string(thriftPort())};
   if (std::ranges::count(flags_, "coordinator") == 0) command.insert(command.end(), {"--data", dataFolder()});
   if (process_) earlierLog_ = log();
   command.insert(command.end(), flags_.begin(), flags_.end());

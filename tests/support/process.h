@@ -46,7 +46,7 @@ class Process {
   std::optional<int> exitCode_;
 };
 
-// A real lemond on a free loopback port, with a data folder of its own unless its role is coordinator.
+// A real lemond on free loopback ports, with a data folder of its own unless its role is coordinator.
 class TestServer {
  public:
   explicit TestServer(std::vector<std::string> flags = {});
@@ -58,6 +58,7 @@ class TestServer {
   void setFlags(std::vector<std::string> flags) { flags_ = std::move(flags); }
 
   const std::string& address() const { return address_; }
+  uint16_t thriftPort() const { return thriftPort_.number(); }
   std::string dataFolder() const { return folder_ / "data"; }
   Process& process() { return *process_; }
   // Of all its runs.
@@ -70,6 +71,7 @@ class TestServer {
   TempDir folder_;
   std::vector<std::string> flags_;
   ReservedPort port_;
+  ReservedPort thriftPort_;
   std::string address_;
   std::string earlierLog_;
   std::unique_ptr<Process> process_;

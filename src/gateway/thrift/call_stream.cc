@@ -1,0 +1,166 @@
+#include "gateway/thrift/call_stream.h"
+
+#include <absl/strings/ascii.h>
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <lemon/error.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/text.h"
+#include "gateway/thrift/limits.h"
+#include "model/limits.h"
+
+namespace lemon::thrift {
+namespace {
+
+using apache::thrift::TException;
+using apache::thrift::transport::TTransportException;
+
+constexpr size_t kFrameHeadBytes = 4;
+// A connection keeps buffers of this size between calls, and gives larger ones back.
+constexpr size_t kRestingBytes = 16 << 10;
+
+constexpr uint8_t kBinaryMark = 0x80;
+constexpr uint8_t kCompactMark = 0x82;
+// The binary protocol's older header has no mark, and begins with the length of the method's name.
+constexpr uint8_t kOldBinaryStart = 0;
+
+RequestTooLarge tooManyBytes() {
+  return RequestTooLarge(fmt::format("the request is past the limit of {}", formatBytes(kMaxRequestBytes)));
+}
+
+}  // namespace
+
+bool CallStream::awaitCall() {
+  if (next_ != end_) return true;
+  if (inputSize_ > kRestingBytes) {
+    input_.reset();
+    inputSize_ = 0;
+  }
+  next_ = end_ = input_.get();
+  while (true) {
+    try {
+      return receiveSome();
+    } catch (const TTransportException& error) {
+      if (error.getType() != TTransportException::TIMED_OUT) throw;
+    }
+  }
+}
+
+CallStream::Protocol CallStream::beginCall() {
+  const auto isMark = [](uint8_t byte) { return byte == kBinaryMark || byte == kCompactMark; };
+  isFramed_ = false;
+  allowed_ = kMaxRequestBytes;
+  elements_ = 0;
+  if (!isMark(next_[0])) {
+    // Text would be a frame of half a gigabyte or more.
+    if (next_[0] >= ' ') throw TException("it does not speak Thrift");
+    expect(kFrameHeadBytes + 1);
+    uint32_t size = 0;
+    std::memcpy(&size, next_, sizeof size);
+    size = ntohl(size);
+    const uint8_t fifth = next_[kFrameHeadBytes];
+    isFramed_ = isMark(fifth) || fifth == kOldBinaryStart;
+    if (!isFramed_ && (size > kMaxMethodNameBytes || !absl::ascii_isalpha(fifth))) {
+      throw TException("it does not speak Thrift");
+    }
+    if (isFramed_) {
+      next_ += kFrameHeadBytes;
+      allowed_ = size;
+    }
+  }
+  return next_[0] == kCompactMark ? Protocol::kCompact : Protocol::kBinary;
+}
+
+void CallStream::expectElements(size_t count) {
+  elements_ += count;
+  if (elements_ > kMaxRequestElements) {
+    throw RequestTooLarge(fmt::format("the request is past the limit of {} elements in its lists and maps",
+                                      kMaxRequestElements));
+  }
+  // No element takes less than a byte.
+  expect(count);
+}
+
+void CallStream::checkFrameSize() const {
+  if (allowed_ > kMaxRequestBytes) throw tooManyBytes();
+}
+
+void CallStream::endCall() const {
+  if (isFramed_ && allowed_ != 0) throw TException("its frame is longer than its call");
+}
+
+void CallStream::receive(size_t size) {
+  if (size > allowed_) {
+    if (isFramed_) throw TException("its frame is shorter than its call");
+    throw tooManyBytes();
+  }
+  while (static_cast<size_t>(end_ - next_) < size) {
+    if (!receiveSome()) throw TException("it left in the middle of a call");
+  }
+}
+
+bool CallStream::receiveSome() {
+  if (end_ == input_.get() + inputSize_) {
+    // A full buffer grows a little for the sake of fewer reads, and further only to hold what is unread.
+    constexpr size_t kReadBytes = 256 << 10;
+    const size_t unread = end_ - next_;
+    const size_t size = std::max({kRestingBytes, std::min(2 * inputSize_, kReadBytes), 2 * unread});
+    if (size > inputSize_) {
+      Buffer larger = std::make_unique_for_overwrite<uint8_t[]>(size);
+      std::copy(next_, end_, larger.get());
+      input_ = std::move(larger);
+      inputSize_ = size;
+    } else {
+      std::memmove(input_.get(), next_, unread);
+    }
+    next_ = input_.get();
+    end_ = next_ + unread;
+  }
+  // The library's socket refuses a read that asks for more than its own limit on messages.
+  const size_t room = std::min<size_t>(input_.get() + inputSize_ - end_, kMaxRequestBytes);
+  const uint32_t received = socket_->read(end_, room);
+  end_ += received;
+  return received > 0;
+}
+
+void CallStream::beginReply() {
+  written_ = 0;
+  if (isFramed_) write(std::array<uint8_t, kFrameHeadBytes>().data(), kFrameHeadBytes);
+}
+
+void CallStream::growOutput(size_t size) {
+  if (written_ + size > kMaxReplyBytes) {
+    throw Error(ErrorCode::kLimitExceeded,
+                fmt::format("the reply is past the limit of {}: ask for less", formatBytes(kMaxReplyBytes)));
+  }
+  const size_t larger = std::clamp(std::max(4 * outputSize_, written_ + size), kRestingBytes, kMaxReplyBytes);
+  Buffer buffer = std::make_unique_for_overwrite<uint8_t[]>(larger);
+  std::copy_n(output_.get(), written_, buffer.get());
+  output_ = std::move(buffer);
+  outputSize_ = larger;
+}
+
+void CallStream::moveTailTo(size_t position, size_t size) {
+  uint8_t* const end = output_.get() + written_;
+  const std::string tail(end - size, end);
+  std::copy_backward(output_.get() + position, end - size, end);
+  std::ranges::copy(tail, output_.get() + position);
+}
+
+void CallStream::sendReply() {
+  if (isFramed_) {
+    const uint32_t size = htonl(written_ - kFrameHeadBytes);
+    std::memcpy(output_.get(), &size, sizeof size);
+  }
+  socket_->write(output_.get(), std::exchange(written_, 0));
+  if (outputSize_ > kRestingBytes) {
+    output_.reset();
+    outputSize_ = 0;
+  }
+}
+
+}  // namespace lemon::thrift

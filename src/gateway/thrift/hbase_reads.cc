@@ -1,0 +1,162 @@
+#include <idl/Hbase.h>
+#include <lemon/table.h>
+
+#include <algorithm>
+
+#include "gateway/thrift/columns.h"
+#include "gateway/thrift/numbers.h"
+#include "gateway/thrift/scanner_pool.h"
+#include "gateway/thrift/services.h"
+
+namespace lemon::thrift {
+namespace {
+
+// HBase has a method for each combination of options, so this takes whichever the arguments have.
+template <typename Arguments, typename Read>
+void select(const Arguments& arguments, Read& read) {
+  if constexpr (requires { arguments.columns; }) selectColumns(arguments.columns, read);
+  if constexpr (requires { arguments.column; }) selectColumns(std::span(&arguments.column, 1), read);
+  if constexpr (requires { arguments.timestamp; }) {
+    if (!std::is_same_v<Arguments, hbase::TScan> || arguments.__isset.timestamp) {
+      read.setTimeRange(0, signedOf(notNegative("timestamp", arguments.timestamp)));
+    }
+  }
+  if constexpr (requires { arguments.numVersions; }) {
+    if (arguments.numVersions < 1) {
+      throw failure<hbase::IllegalArgument>("numVersions has to be at least 1, not {}",
+                                            arguments.numVersions);
+    }
+    read.readVersions(arguments.numVersions);
+  }
+}
+
+// What a copy of it takes.
+size_t bytesOf(const ColumnSelection& selection) {
+  size_t bytes = selection.filter.size();
+  for (const std::string& family : selection.families) bytes += sizeof(std::string) + family.size();
+  for (const auto& column : selection.columns)
+    bytes += sizeof column + column.first.size() + column.second.size();
+  return bytes;
+}
+
+// Reads in steps, so that neither the rows nor the copies of the selection pile up beside the reply.
+template <typename Arguments>
+void getRows(const LemonTable& table, const Arguments& arguments, RowList& results) {
+  constexpr size_t kStepBytes = 16 << 20;
+  constexpr size_t kFirstStep = 100;
+  constexpr size_t kLongestStep = 1000;
+  size_t bytesPerRow = kStepBytes / kFirstStep;
+  for (std::span<const std::string> keys = arguments.rows; !keys.empty();) {
+    std::vector<Get> gets;
+    for (size_t bytes = 0; bytes < kStepBytes && gets.size() < std::min(keys.size(), kLongestStep);) {
+      select(arguments, gets.emplace_back(keys[gets.size()]));
+      bytes += bytesPerRow + bytesOf(gets.back().getSelection());
+    }
+    keys = keys.subspan(gets.size());
+    for (const std::optional<EntityEntry>& row : table.get(gets)) {
+      if (row) results.add(*row);
+    }
+    if (results.size() > 0) bytesPerRow = results.bytes() / results.size();
+  }
+}
+
+void addGets(const Connection& connection, Methods& methods) {
+  const auto get = [connection](const auto& arguments) {
+    Get one(arguments.row);
+    select(arguments, one);
+    return LemonTable(connection, arguments.tableName).get(one);
+  };
+
+  const auto cells = [get](const auto& arguments) { return cellsOf(get(arguments)); };
+  methods.add(LEMON_HBASE_METHOD(get), cells);
+  methods.add(LEMON_HBASE_METHOD(getVer), cells);
+  methods.add(LEMON_HBASE_METHOD(getVerTs), cells);
+
+  const auto row = [get](const auto& arguments, RowList& results) {
+    if (const std::optional<EntityEntry> found = get(arguments)) results.add(*found);
+  };
+  methods.add(LEMON_HBASE_METHOD(getRow), row);
+  methods.add(LEMON_HBASE_METHOD(getRowWithColumns), row);
+  methods.add(LEMON_HBASE_METHOD(getRowTs), row);
+  methods.add(LEMON_HBASE_METHOD(getRowWithColumnsTs), row);
+
+  const auto rows = [connection](const auto& arguments, RowList& results) {
+    getRows(LemonTable(connection, arguments.tableName), arguments, results);
+  };
+  methods.add(LEMON_HBASE_METHOD(getRows), rows);
+  methods.add(LEMON_HBASE_METHOD(getRowsWithColumns), rows);
+  methods.add(LEMON_HBASE_METHOD(getRowsTs), rows);
+  methods.add(LEMON_HBASE_METHOD(getRowsWithColumnsTs), rows);
+
+  methods.add(LEMON_HBASE_METHOD(getRowOrBefore), [connection](const auto& arguments) {
+    if (arguments.row.empty()) return cellsOf(std::nullopt);
+    Scan scan;
+    scan.setReversed().withStartRow(arguments.row).setLimit(1);
+    scan.addFamily(std::string(ColumnName(arguments.family).family));
+    return cellsOf(LemonTable(connection, arguments.tableName).scan(scan).next());
+  });
+}
+
+template <typename Arguments>
+int32_t openScanner(const LemonTable& table, const Arguments& arguments, ScannerPool& pool) {
+  Scan scan;
+  OpenScanner::Shape shape;
+  size_t boundBytes = 0;
+  // A scanner keeps each bound as it was given, and in the range that is left.
+  const auto bound = [&](const std::string& key) {
+    boundBytes += 2 * key.size();
+    return key;
+  };
+  select(arguments, scan);
+  if constexpr (requires { arguments.startRow; }) scan.withStartRow(bound(arguments.startRow));
+  if constexpr (requires { arguments.stopRow; }) scan.withStopRow(bound(arguments.stopRow));
+  if constexpr (requires { arguments.startAndPrefix; }) scan.setRowPrefix(bound(arguments.startAndPrefix));
+  if constexpr (std::is_same_v<Arguments, hbase::TScan>) {
+    scan.setReversed(arguments.reversed).setFilter(arguments.filterString);
+    shape = {arguments.reversed, arguments.sortColumns};
+    if (arguments.batchSize > 0) shape.cellsPerResult = arguments.batchSize;
+  }
+  return pool.open(table.scan(scan), shape, boundBytes + bytesOf(scan.getSelection()));
+}
+
+void addScanners(const Connection& connection, size_t rowBytes, Methods& methods) {
+  const auto pool = std::make_shared<ScannerPool>(ScannerPool::Budgets{rowBytes});
+  methods.add(LEMON_HBASE_METHOD(scannerOpenWithScan), [connection, pool](const auto& arguments) {
+    return openScanner(LemonTable(connection, arguments.tableName), arguments.scan, *pool);
+  });
+  const auto openPlain = [connection, pool](const auto& arguments) {
+    return openScanner(LemonTable(connection, arguments.tableName), arguments, *pool);
+  };
+  methods.add(LEMON_HBASE_METHOD(scannerOpen), openPlain);
+  methods.add(LEMON_HBASE_METHOD(scannerOpenWithStop), openPlain);
+  methods.add(LEMON_HBASE_METHOD(scannerOpenWithPrefix), openPlain);
+  methods.add(LEMON_HBASE_METHOD(scannerOpenTs), openPlain);
+  methods.add(LEMON_HBASE_METHOD(scannerOpenWithStopTs), openPlain);
+
+  methods.add(LEMON_HBASE_METHOD(scannerGet),
+              [pool](const auto& arguments, RowList& results) { pool->read(arguments.id, 1, results); });
+  methods.add(LEMON_HBASE_METHOD(scannerGetList), [pool](const auto& arguments, RowList& results) {
+    pool->read(arguments.id, notNegative("nbRows", arguments.nbRows), results);
+  });
+  methods.add(LEMON_HBASE_METHOD(scannerClose), [pool](const auto& arguments) { pool->close(arguments.id); });
+}
+
+}  // namespace
+
+std::vector<hbase::TCell> cellsOf(const std::optional<EntityEntry>& row) {
+  std::vector<hbase::TCell> cells;
+  if (!row) return cells;
+  row->forEachColumn([&](const ColumnView& column) {
+    hbase::TCell& cell = cells.emplace_back();
+    cell.value = column.value;
+    cell.timestamp = column.timestamp;
+  });
+  return cells;
+}
+
+void addHbaseReadMethods(const Connection& connection, size_t scannerRowBytes, Methods& methods) {
+  addGets(connection, methods);
+  addScanners(connection, scannerRowBytes, methods);
+}
+
+}  // namespace lemon::thrift

@@ -1,0 +1,186 @@
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <fmt/format.h>
+#include <idl/Hbase.h>
+#include <lemon/admin.h>
+#include <lemon/error.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "base/thread_pool.h"
+#include "gateway/thrift/services.h"
+#include "idl/families.h"
+
+namespace lemon::thrift {
+namespace {
+
+// HBase's compactions only ask for work, so these run one at a time in the background. Thread-safe.
+class Compactions {
+ public:
+  explicit Compactions(Admin admin) : admin_(std::move(admin)) {}
+  ~Compactions() {
+    const std::lock_guard lock(mutex_);
+    waiting_.clear();
+  }
+
+  // RocksDB does the work of minor compactions by itself, so that is a flush.
+  void request(const std::string& tableOrRegion, bool isMajor) {
+    const Job job(admin_.getSchema(tableOrRegion.substr(0, tableOrRegion.find(','))).name, isMajor);
+    if (const std::lock_guard lock(mutex_); !waiting_.insert(job).second) return;
+    thread_.post([this, job] {
+      if (const std::lock_guard lock(mutex_); waiting_.erase(job) == 0) return;
+      try {
+        job.second ? admin_.compact(job.first) : admin_.flush(job.first);
+      } catch (const std::exception& error) {
+        spdlog::warn("the compaction of {} failed: {}", job.first, error.what());
+      }
+    });
+  }
+
+ private:
+  using Job = std::pair<std::string, bool>;
+
+  const Admin admin_;
+  std::mutex mutex_;
+  std::set<Job> waiting_;  // Guarded by mutex_.
+  ThreadPool thread_{1};
+};
+
+void checkOneOf(std::string_view what, const std::string& value,
+                std::initializer_list<std::string_view> known) {
+  if (std::ranges::find(known, value) != known.end()) return;
+  throw failure<hbase::IllegalArgument>("{} is not a {}: give one of {}", quotedBriefly(value), what,
+                                        fmt::join(known, ", "));
+}
+
+TableSchema schemaOf(const std::string& name, const std::vector<hbase::ColumnDescriptor>& descriptors) {
+  if (descriptors.empty())
+    throw failure<hbase::IOError>("table {} needs a column family", quotedBriefly(name));
+  TableSchema schema = {name};
+  for (const hbase::ColumnDescriptor& descriptor : descriptors)
+    schema.families.push_back(checkedFamily(descriptor));
+  return schema;
+}
+
+// Regions have no IDs of their own, so each takes its shard's.
+std::vector<hbase::TRegionInfo> regionsOf(const TableDescription& table) {
+  std::vector<hbase::TRegionInfo> regions;
+  for (const ShardInfo& shard : table.shards) {
+    hbase::TRegionInfo region;
+    region.id = static_cast<int64_t>(shard.id);
+    region.version = 1;
+    if (const auto primary = std::ranges::find_if(shard.replicas, &ReplicaInfo::isPrimary);
+        primary != shard.replicas.end()) {
+      const size_t colon = primary->server.rfind(':');
+      region.serverName = primary->server.substr(0, colon);
+      if (!absl::SimpleAtoi(primary->server.substr(colon + 1), &region.port)) region.port = 0;
+    }
+    for (const KeyRange& range : shard.regions) {
+      region.startKey = range.start;
+      region.endKey = range.end;
+      const std::string name = fmt::format("{},{},{}", table.schema.name, range.start, region.id);
+      region.name = fmt::format("{}.{:016x}{:016x}.", name, hashBytes(name, 0), hashBytes(name, 1));
+      regions.push_back(region);
+    }
+  }
+  return regions;
+}
+
+// A key may hold commas, and neither a table's name nor an ID does.
+hbase::TRegionInfo regionAt(const Admin& admin, const std::string& name) {
+  const size_t first = name.find(',');
+  if (first == std::string::npos) {
+    throw failure<hbase::IOError>("{} is not shaped like a region's name, table,key,id", quotedBriefly(name));
+  }
+  const size_t last = name.rfind(',');
+  const std::string key = name.substr(first + 1, last > first ? last - first - 1 : std::string::npos);
+  const std::vector<hbase::TRegionInfo> regions = regionsOf(admin.describeTable(name.substr(0, first)));
+  return *std::prev(std::ranges::upper_bound(regions, key, {}, &hbase::TRegionInfo::startKey));
+}
+
+void addChanges(const Admin& admin, Methods& methods) {
+  methods.add(LEMON_HBASE_METHOD(createTable).blamingArguments(), [admin](const auto& arguments) {
+    admin.createTable(schemaOf(arguments.tableName, arguments.columnFamilies));
+  });
+  methods.add(LEMON_HBASE_METHOD(deleteTable), [admin](const auto& arguments) {
+    if (admin.isTableEnabled(arguments.tableName)) {
+      throw failure<hbase::IOError>("TableNotDisabledException: disable table {} before deleting it",
+                                    arguments.tableName);
+    }
+    admin.dropTable(arguments.tableName);
+  });
+  methods.add(LEMON_HBASE_METHOD(enableTable), [admin](const auto& arguments) {
+    if (admin.enableTable(arguments.tableName)) return;
+    throw failure<hbase::IOError>("TableNotDisabledException: table {} is enabled already",
+                                  arguments.tableName);
+  });
+  methods.add(LEMON_HBASE_METHOD(disableTable), [admin](const auto& arguments) {
+    if (admin.disableTable(arguments.tableName)) return;
+    throw failure<hbase::IOError>("TableNotEnabledException: table {} is disabled already",
+                                  arguments.tableName);
+  });
+
+  const auto compactions = std::make_shared<Compactions>(admin);
+  methods.add(LEMON_HBASE_METHOD(compact), [compactions](const auto& arguments) {
+    compactions->request(arguments.tableNameOrRegionName, false);
+  });
+  methods.add(LEMON_HBASE_METHOD(majorCompact), [compactions](const auto& arguments) {
+    compactions->request(arguments.tableNameOrRegionName, true);
+  });
+
+  for (const char* name : {"grant", "revoke"}) methods.refuse(name, "LemonTable has no users or permissions");
+}
+
+void addDescriptions(const Admin& admin, Methods& methods) {
+  methods.add(LEMON_HBASE_METHOD(getTableNames), [admin](const auto&) { return admin.listTables(); });
+  methods.add(LEMON_HBASE_METHOD(getTableNamesWithIsTableEnabled), [admin](const auto&) {
+    std::map<std::string, bool> tables;
+    for (const TableDescription& table : admin.getStatus(false).tables)
+      tables[table.schema.name] = table.isEnabled;
+    return tables;
+  });
+  methods.add(LEMON_HBASE_METHOD(isTableEnabled),
+              [admin](const auto& arguments) { return admin.isTableEnabled(arguments.tableName); });
+  methods.add(LEMON_HBASE_METHOD(getColumnDescriptors), [admin](const auto& arguments) {
+    std::map<std::string, hbase::ColumnDescriptor> descriptors;
+    for (const ColumnFamily& family : admin.getSchema(arguments.tableName).families) {
+      const hbase::ColumnDescriptor descriptor = toDescriptor(family);
+      descriptors[descriptor.name] = descriptor;
+    }
+    return descriptors;
+  });
+  methods.add(LEMON_HBASE_METHOD(getTableRegions), [admin](const auto& arguments) {
+    try {
+      return regionsOf(admin.describeTable(arguments.tableName));
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kNotFound) throw;
+      return std::vector<hbase::TRegionInfo>();
+    }
+  });
+  methods.add(LEMON_HBASE_METHOD(getRegionInfo),
+              [admin](const auto& arguments) { return regionAt(admin, arguments.row); });
+}
+
+}  // namespace
+
+ColumnFamily checkedFamily(const hbase::ColumnDescriptor& descriptor) {
+  checkOneOf("compression", absl::AsciiStrToUpper(descriptor.compression),
+             {"NONE", "GZ", "SNAPPY", "LZ4", "LZO", "BZIP2", "ZSTD"});
+  checkOneOf("Bloom filter type", descriptor.bloomFilterType,
+             {"NONE", "ROW", "ROWCOL", "ROWPREFIX_FIXED_LENGTH"});
+  return toFamily(descriptor);
+}
+
+void addHbaseTableMethods(const Connection& connection, const std::string& clusterId, Methods& methods) {
+  addChanges(Admin(connection), methods);
+  addDescriptions(Admin(connection), methods);
+  methods.add(LEMON_HBASE_METHOD(getThriftServerType),
+              [](const auto&) { return hbase::TThriftServerType::ONE; });
+  methods.add(LEMON_HBASE_METHOD(getClusterId), [clusterId](const auto&) { return clusterId; });
+}
+
+}  // namespace lemon::thrift

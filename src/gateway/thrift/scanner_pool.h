@@ -1,0 +1,63 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <list>
+#include <memory>
+#include <mutex>
+
+#include "gateway/thrift/open_scanner.h"
+
+namespace lemon::thrift {
+
+// A server's open scanners by ID. None expires with time. Under pressure the longest idle give up the rows
+// that they have read ahead, which their clients never notice, and only then their IDs. Thread-safe.
+class ScannerPool {
+ public:
+  struct Budgets {
+    size_t rowBytes;
+    size_t scannerBytes = size_t{128} << 20;
+  };
+  // What a scanner counts as, besides its bounds, columns and filter.
+  static constexpr size_t kScannerBytes = 4 << 10;
+
+  explicit ScannerPool(Budgets budgets);
+
+  int32_t open(Scanner scanner, OpenScanner::Shape shape, size_t scanBytes);
+  // These throw IllegalArgument for an ID that is not open.
+  void read(int32_t id, size_t count, RowList& results);
+  void close(int32_t id);
+
+ private:
+  struct Entry;
+
+  // Scanners with their sizes, the longest idle first.
+  class Ledger {
+   public:
+    // Makes it the last, or with size 0 removes it.
+    void set(int32_t id, size_t size);
+    // The first, if the sizes add up to more than the budget and it is not the only one.
+    std::optional<int32_t> firstOver(size_t budget) const;
+
+   private:
+    using Order = std::list<std::pair<int32_t, size_t>>;
+    Order order_;
+    absl::flat_hash_map<int32_t, Order::iterator> places_;
+    size_t total_ = 0;
+  };
+
+  // These need mutex_.
+  std::shared_ptr<Entry> find(int32_t id) const;
+  void noteUse(int32_t id, const Entry& entry);
+  void remove(int32_t id);
+
+  const Budgets budgets_;
+  // Lock order: an entry's mutex, mutex_.
+  std::mutex mutex_;  // Guards the rest.
+  int32_t lastId_;
+  absl::flat_hash_map<int32_t, std::shared_ptr<Entry>> entries_;
+  Ledger scanners_;
+  Ledger rows_;
+};
+
+}  // namespace lemon::thrift
