@@ -28,4 +28,8 @@ Command regionsCommand();
 Command explainCommand();
 Command benchCommand();
 
+Command segmentCommands();
+Command deleteByQueryCommand();
+Command tagByQueryCommand();
+
 }  // namespace lemon

@@ -14,11 +14,12 @@ Command allCommands() {
           .summary = "Loads, reads and queries the tables of a LemonTable server",
           .examples = {"lemon import people people.jsonl", "lemon count people 'City:SZ AND NOT Married'",
                        "lemon query --help"},
-          .subcommands = {statusCommand(),    namespaceCommands(), tableCommands(),  shardCommands(),
-                          serverCommands(),   putCommand(),        getCommand(),     deleteCommand(),
-                          incrementCommand(), appendCommand(),     mutateCommand(),  scanCommand(),
-                          importCommand(),    countCommand(),      queryCommand(),   breakdownCommand(),
-                          fieldsCommand(),    regionsCommand(),    explainCommand(), benchCommand()}};
+          .subcommands = {statusCommand(),        namespaceCommands(), tableCommands(),  shardCommands(),
+                          serverCommands(),       putCommand(),        getCommand(),     deleteCommand(),
+                          incrementCommand(),     appendCommand(),     mutateCommand(),  scanCommand(),
+                          importCommand(),        countCommand(),      queryCommand(),   breakdownCommand(),
+                          fieldsCommand(),        regionsCommand(),    explainCommand(), segmentCommands(),
+                          deleteByQueryCommand(), tagByQueryCommand(), benchCommand()}};
 }
 
 // The next file opened would take the number of a closed standard stream. Its stand-in fails every read or

@@ -1,11 +1,14 @@
 #include "coordinator/coordinator.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "coordinator/inspection.h"
 #include "coordinator/query_runner.h"
 #include "coordinator/query_time.h"
 #include "coordinator/row_reads.h"
+#include "coordinator/segments.h"
 #include "master/namespaces.h"
+#include "master/segment_catalog.h"
 #include "model/selection.h"
 #include "model/table_name.h"
 #include "wire/convert.h"
@@ -42,6 +45,41 @@ absl::StatusOr<std::shared_ptr<const Table>> Coordinator::tableToRead(const Requ
                    });
 }
 
+absl::StatusOr<std::shared_ptr<const Table>> Coordinator::tableToQuery(wire::QueryRequest& request) {
+  if (!request.selection().filter().empty())
+    return invalidArgument("a filter is for gets and scans, and not for queries");
+  return withTable(cluster_, request.table(),
+                   [&](auto table) -> absl::StatusOr<std::shared_ptr<const Table>> {
+                     LEMON_RETURN_IF_ERROR(checkSelection(fromWire(request.selection()), table->schema));
+                     LEMON_RETURN_IF_ERROR(resolveSegments(table->record.schema(), *request.mutable_query()));
+                     return table;
+                   });
+}
+
+absl::Status Coordinator::changeSegment(const wire::SegmentRequest& request, wire::SavedSegments& reply) {
+  // While the metadata store is down, the last map is the best there is.
+  cluster_.refresh().IgnoreError();
+  if (request.has_begin() && request.begin().segment().kind() != wire::SavedSegment::KEYS) {
+    const Budget budget(0, memory_);
+    wire::QueryRequest query;
+    query.set_table(request.table());
+    query.set_query(request.begin().segment().query());
+    LEMON_ASSIGN_OR_RETURN(const auto table, tableToQuery(query));
+    LEMON_RETURN_IF_ERROR(checkQuery(router_, *table, query.query(), request.begin().allow_unknown_fields()));
+  }
+  if (request.change_case() != wire::SegmentRequest::CHANGE_NOT_SET) {
+    const auto edit = [&](wire::VersionedSchema& schema) {
+      return changeSegments(schema, request, systemMillis());
+    };
+    LEMON_RETURN_IF_ERROR(
+        administrator_.changeSchema(request.table(), request.token(), Administrator::Reach::kApplied, edit)
+            .status());
+  }
+  LEMON_ASSIGN_OR_RETURN(const auto table, cluster_.findTable(request.table()));
+  *reply.mutable_segments() = table->record.schema().segments();
+  return absl::OkStatus();
+}
+
 absl::StatusOr<PendingWrite> Coordinator::beginWrite(WriteSequence& sequence, wire::WriteRequest& request) {
   return withTable(cluster_, request.table(),
                    [&](const auto& table) { return sequence.begin(*table, request); });
@@ -66,14 +104,22 @@ absl::Status Coordinator::handle(wire::Request& request, wire::Reply& reply) {
     }
     case wire::Request::kQuery: {
       const Budget budget(request.query().timeout_ms(), memory_);
-      LEMON_ASSIGN_OR_RETURN(const auto table, tableToRead(request.query()));
+      LEMON_ASSIGN_OR_RETURN(const auto table, tableToQuery(*request.mutable_query()));
       return withFixedNow(*request.mutable_query(), *reply.mutable_rows(),
                           [&] { return runQuery(router_, *table, request.query(), *reply.mutable_rows()); });
     }
     case wire::Request::kExplain: {
       const Budget budget(request.explain().timeout_ms(), memory_);
-      LEMON_ASSIGN_OR_RETURN(const auto table, tableToRead(request.explain()));
+      LEMON_ASSIGN_OR_RETURN(const auto table, tableToQuery(*request.mutable_explain()));
       return explainQuery(router_, *table, request.explain(), *reply.mutable_explanation());
+    }
+    case wire::Request::kSegment:
+      return changeSegment(request.segment(), *reply.mutable_segments());
+    case wire::Request::kWriteByQuery: {
+      const Budget budget(0, memory_);
+      LEMON_ASSIGN_OR_RETURN(const auto table,
+                             tableToQuery(*request.mutable_write_by_query()->mutable_query()));
+      return runWriteByQuery(router_, *table, request.write_by_query(), *reply.mutable_rows());
     }
     case wire::Request::kDescribe:
       // While the metadata store is down, the last map is the best there is.
@@ -115,8 +161,6 @@ absl::Status Coordinator::handle(wire::Request& request, wire::Reply& reply) {
       return administrator_.setReplicas(request.set_replicas());
     case wire::Request::kDrain:
       return administrator_.drain(request.drain());
-    case wire::Request::kSegment:
-    case wire::Request::kWriteByQuery:
     case wire::Request::KIND_NOT_SET:
       break;
   }

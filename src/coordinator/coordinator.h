@@ -25,6 +25,9 @@ class Coordinator {
  private:
   template <typename Request>
   absl::StatusOr<std::shared_ptr<const Table>> tableToRead(const Request& request);
+  // Also resolves the segments in the request's query.
+  absl::StatusOr<std::shared_ptr<const Table>> tableToQuery(wire::QueryRequest& request);
+  absl::Status changeSegment(const wire::SegmentRequest& request, wire::SavedSegments& reply);
 
   Cluster& cluster_;
   const Router& router_;

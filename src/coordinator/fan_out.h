@@ -36,6 +36,10 @@ absl::StatusOr<std::vector<wire::ShardReply::Part>> fanOut(const Router& router,
     if (parts[n].has_rules_version() && parts[n].rules_version() != table.record.schema().rules_version()) {
       return aborted("the index rules of table {} are changing", table.schema.name);
     }
+    // The shard may have begun to sweep away a segment that the query names.
+    if (parts[n].segments_version() > table.record.schema().segments_version()) {
+      return aborted("the segments of table {} have just changed", table.schema.name);
+    }
   }
   return parts;
 }

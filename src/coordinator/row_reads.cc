@@ -1,10 +1,28 @@
 #include "coordinator/row_reads.h"
 
 #include "coordinator/fan_out.h"
+#include "filter/filter_run.h"
+#include "filter/key_bounds.h"
+#include "filter/parser.h"
 #include "model/mutation.h"
 #include "wire/convert.h"
 
 namespace lemon {
+namespace {
+
+// The indexes of the shards that hold any of some ranges, which ascend.
+std::vector<size_t> shardsWith(const Table& table, const std::vector<KeyRange>& ranges) {
+  std::vector<size_t> shards;
+  for (const KeyRange& range : ranges) {
+    for (size_t shard = table.shardOf(range.start);
+         shard < table.shards.size() && isBeforeEnd(table.shards[shard].range.start, range); ++shard) {
+      if (shards.empty() || shards.back() < shard) shards.push_back(shard);
+    }
+  }
+  return shards;
+}
+
+}  // namespace
 
 absl::Status runGet(const Router& router, const Table& table, const wire::GetRequest& request,
                     wire::Rows& reply) {
@@ -43,17 +61,25 @@ absl::Status runGet(const Router& router, const Table& table, const wire::GetReq
 
 absl::Status runScan(const Router& router, const Table& table, const wire::ScanRequest& request,
                      wire::Rows& reply) {
-  const KeyRange range = fromWire(request.range());
-  size_t first = table.shardOf(range.start);
-  if (request.reversed()) {
-    first = range.end.empty() ? table.shards.size() - 1 : table.shardOf(range.end);
-    if (first > 0 && table.shards[first].range.start == range.end) --first;
+  // However few rows pass, a call ends soon.
+  const auto enough = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  std::vector<KeyRange> ranges = {fromWire(request.range())};
+  Filter filter;
+  std::optional<FilterRun> run;
+  if (!request.selection().filter().empty()) {
+    LEMON_ASSIGN_OR_RETURN(filter, parseFilter(request.selection().filter()));
+    ranges = rangesToRead(filter, ranges[0], request.reversed());
+    LEMON_RETURN_IF_ERROR(run.emplace(filter, request.reversed()).restore(request.filter_state()));
+    if (run->isFinished()) return absl::OkStatus();
   }
-  // In reverse, the index wraps around below 0.
-  for (size_t shard = first; shard < table.shards.size(); request.reversed() ? --shard : ++shard) {
+  reply.set_filter_state(request.filter_state());
+  std::vector<size_t> shards = shardsWith(table, ranges);
+  if (request.reversed()) std::ranges::reverse(shards);
+
+  for (const size_t shard : shards) {
     const Table::ShardPlace& place = table.shards[shard];
-    if (!isBeforeEnd(place.range.start, range) || !isBeforeEnd(range.start, place.range)) break;
-    if (shard != first && (reply.row_count() >= request.limit() || isFull(reply))) {
+    if (shard != shards[0] && (reply.row_count() >= request.limit() || isFull(reply) ||
+                               std::chrono::steady_clock::now() > enough)) {
       reply.set_cursor(request.reversed() ? place.range.end : place.range.start);
       break;
     }
@@ -65,10 +91,13 @@ absl::Status runScan(const Router& router, const Table& table, const wire::ScanR
                              *scan.mutable_range() = request.range();
                              *scan.mutable_selection() = request.selection();
                              scan.set_limit(request.limit() - reply.row_count());
+                             scan.set_filter_state(reply.filter_state());
                            }));
     takeRows(parts[0], reply);
     reply.set_cursor(parts[0].key());
-    if (!reply.cursor().empty()) break;
+    reply.set_filter_state(parts[0].filter_state());
+    if (run) LEMON_RETURN_IF_ERROR(run->restore(reply.filter_state()));
+    if (!reply.cursor().empty() || (run && run->isFinished())) break;
   }
   return absl::OkStatus();
 }

@@ -1,5 +1,6 @@
 #include "coordinator/writes.h"
 
+#include "coordinator/segments.h"
 #include "index/type_check.h"
 #include "model/row_update.h"
 #include "wire/convert.h"
@@ -24,7 +25,7 @@ absl::StatusOr<std::vector<std::string>> checkAndCut(const Table& table, wire::W
   for (ByteReader reader(request.mutations()); !reader.empty();) {
     const PackedMutation mutation = PackedMutation::read(reader);
     if (!reader.ok()) return invalidArgument("the packed mutations are malformed");
-    LEMON_RETURN_IF_ERROR(checkMutation(mutation, table.schema));
+    LEMON_RETURN_IF_ERROR(checkWrite(mutation, table));
     LEMON_RETURN_IF_ERROR(checkCellTypes(*table.rules, mutation.key, mutation.cells));
     if (batches.size() > 1) mutation.appendTo(batches[table.shardOf(mutation.key)]);
   }

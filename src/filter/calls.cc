@@ -164,12 +164,17 @@ Filter singleColumn(Arguments& arguments) {
   return filter;
 }
 
+// The test of the whole row changes nothing, but the index can answer it.
 Filter columnValue(Arguments& arguments) {
-  const auto named = [&](Kind kind) {
-    return test(kind, {Operator::kEqual, Type::kBinary, arguments.text()});
-  };
+  Filter row = {.kind = Kind::kSingleColumn,
+                .family = arguments.text(),
+                .qualifier = arguments.text(),
+                .needsColumn = true};
+  row.comparison = arguments.comparison();
   return {.kind = Kind::kAnd,
-          .children = {named(Kind::kFamily), named(Kind::kQualifier), compared<Kind::kValue>(arguments)}};
+          .children = {row, test(Kind::kFamily, {Operator::kEqual, Type::kBinary, row.family}),
+                       test(Kind::kQualifier, {Operator::kEqual, Type::kBinary, row.qualifier}),
+                       test(Kind::kValue, row.comparison)}};
 }
 
 Filter dependentColumn(Arguments& arguments) {

@@ -42,6 +42,7 @@ FilterRun::Node FilterRun::prepare(const Filter& filter) {
   node.isWholeRowTest =
       node.testsKey || kind == Kind::kSingleColumn || (!filter.children.empty() && !node.hasState);
   ++size_;
+  changesValues_ |= kind == Kind::kLengthOnly || kind == Kind::kKeyOnly;
   if (node.hasState) state_.push_back(0);
   if (kind == Kind::kSingleColumn && filter.dropsColumn)
     droppedColumns_.emplace_back(filter.family, filter.qualifier);

@@ -22,6 +22,8 @@ class FilterRun {
   // Goes on from an earlier run's save(), which may be untrusted. An empty state is the start.
   absl::Status restore(std::string_view state);
   std::string save() const;
+  // Goes back to the start.
+  void reset() { state_.assign(state_.size(), 0); }
 
   // Whether no further row can pass.
   bool isFinished() const { return isFinished(root_); }
@@ -33,6 +35,7 @@ class FilterRun {
   // is valid until the next call.
   void apply(std::string_view key, std::vector<Cell>& cells);
 
+  bool changesValues() const { return changesValues_; }
   // The number of filters, as a measure of what a row costs.
   size_t size() const { return size_; }
 
@@ -73,6 +76,7 @@ class FilterRun {
 
   const bool reversed_;
   size_t size_ = 0;
+  bool changesValues_ = false;
   std::vector<uint64_t> state_;  // The rows that a kPage has passed, and whether a kWhile has ended.
   std::vector<std::pair<std::string_view, std::string_view>> droppedColumns_;  // Sorted.
   const Node root_;

@@ -78,6 +78,12 @@ Ranges passingRanges(const Comparison& comparison) {
   return isNegated ? complement(ranges) : ranges;
 }
 
+Ranges commonRanges(const Ranges& a, const Ranges& b) {
+  Ranges gaps = complement(a);
+  append(complement(b), gaps);
+  return complement(united(std::move(gaps)));
+}
+
 Ranges rangesToRead(const Filter& filter, const KeyRange& range, bool reversed) {
   Ranges ranges = passingKeys(filter, reversed);
   if (!ranges.empty() && endsByKey(filter)) {

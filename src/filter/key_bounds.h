@@ -14,5 +14,6 @@ std::vector<KeyRange> rangesToRead(const Filter& filter, const KeyRange& range, 
 
 // The bytes that may pass, in the same form.
 std::vector<KeyRange> passingRanges(const Comparison& comparison);
+std::vector<KeyRange> commonRanges(const std::vector<KeyRange>& a, const std::vector<KeyRange>& b);
 
 }  // namespace lemon

@@ -1,5 +1,6 @@
 #include "filter/parser.h"
 
+#include <algorithm>
 #include <concepts>
 
 #include "base/text.h"
@@ -16,10 +17,9 @@ using Kind = Filter::Kind;
 
 constexpr size_t kMaxPatterns = 256;
 
-size_t countPatterns(const Filter& filter) {
-  size_t patterns = filter.comparison.type() == Comparison::Type::kPattern ? 1 : 0;
-  for (const Filter& child : filter.children) patterns += countPatterns(child);
-  return patterns;
+bool hasPattern(const Filter& filter) {
+  return filter.comparison.type() == Comparison::Type::kPattern ||
+         std::ranges::any_of(filter.children, hasPattern);
 }
 
 // Builds the tree from what the grammar matches: on(rule, text) is called after each match of that rule.
@@ -45,7 +45,7 @@ class FilterBuilder {
   void on(syntax::Unquoted, std::string_view text) { call_.arguments.push_back(text); }
   void on(syntax::CallEnd, std::string_view text) {
     call_.end = text;
-    patterns_ += countPatterns(operands_.emplace_back(filterOf(call_)));
+    if (hasPattern(operands_.emplace_back(filterOf(call_)))) ++patterns_;
     checkLimit(patterns_, kMaxPatterns, "regular expressions", call_.name);
   }
 

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "base/budget.h"
+#include "index/dictionary.h"
 #include "index/kernels.h"
-#include "model/layout.h"
-#include "region/entity_store.h"
 #include "region/key_runs.h"
+#include "region/row_head.h"
 
 namespace lemon {
 namespace {
@@ -17,14 +18,21 @@ class KeyOrderSearch {
 
   // False if it gives up, after so many rows.
   absl::StatusOr<bool> walk(uint64_t rows) {
-    if (order_.reversed) return false;
-    const auto visit = [&](RowId id, const auto& row) {
-      if (matches_.contains(id)) found_.push_back({std::string(row.key), id});
-      return --rows > 0 && !hasEnough();
+    constexpr uint64_t kRowsPerCheck = 4096;
+    absl::Status status;
+    const auto visit = [&](std::string_view key, std::string_view value) {
+      const std::optional<RowHead> head = RowHead::read(value);
+      if (!head) status = damagedRow(key);
+      if (head && head->isLive() && matches_.contains(head->id))
+        found_.push_back({std::string(key), head->id});
+      if (--rows % kRowsPerCheck == 0) status.Update(Budget::check());
+      return status.ok() && rows > 0 && !hasEnough();
     };
     for (size_t i = 0; i < order_.ranges.size() && rows > 0 && !hasEnough(); ++i) {
       const KeyRange& range = order_.ranges[order_.reversed ? order_.ranges.size() - 1 - i : i];
-      LEMON_RETURN_IF_ERROR(EntityStore::scan(view_.reader, range, StoreReader::Caching::kFill, visit));
+      LEMON_RETURN_IF_ERROR(view_.reader.scan(Space::kRows, range, StoreReader::Caching::kFill, visit,
+                                              static_cast<StoreReader::Direction>(order_.reversed)));
+      LEMON_RETURN_IF_ERROR(status);
     }
     return rows > 0 || hasEnough();
   }
@@ -44,14 +52,13 @@ class KeyOrderSearch {
   bool isBefore(const std::string& a, const std::string& b) const { return order_.reversed ? b < a : a < b; }
 
   bool isWanted(const std::string& key) const {
-    if (key.empty() || (!cutOff_.empty() && !isBefore(key, cutOff_))) return false;
-    const auto above = std::ranges::upper_bound(order_.ranges, key, {}, &KeyRange::start);
-    return above != order_.ranges.begin() && isBeforeEnd(key, above[-1]);
+    return !key.empty() && (cutOff_.empty() || isBefore(key, cutOff_)) && contains(order_.ranges, key);
   }
 
   absl::Status offerAll(std::span<const RowId> ids) {
     constexpr size_t kKeysAtOnce = 1024;
     for (size_t first = 0; first < ids.size(); first += kKeysAtOnce) {
+      LEMON_RETURN_IF_ERROR(Budget::check());
       LEMON_ASSIGN_OR_RETURN(
           std::vector<std::string> keys,
           readKeys(view_.reader, ids.subspan(first, std::min(kKeysAtOnce, ids.size() - first))));

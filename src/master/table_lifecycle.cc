@@ -133,6 +133,9 @@ absl::Status Administrator::truncate(const wire::TruncateRequest& request) {
       record.set_is_ready(false);
       record.set_incarnation(emptied.incarnation());
       *record.mutable_shards() = emptied.shards();
+      // Their keys go with the rows, and an exclusion list must not turn empty unnoticed.
+      record.mutable_schema()->clear_segments();
+      record.mutable_schema()->clear_markers();
       noteChange(record, token);
       return absl::OkStatus();
     }));

@@ -58,6 +58,17 @@ absl::StatusOr<std::string> readDueMutations(const StoreReader& reader, int64_t 
   return mutations;
 }
 
+absl::StatusOr<std::vector<std::string>> readDueKeys(const StoreReader& reader, int64_t from, int64_t now,
+                                                     size_t most) {
+  std::vector<std::string> keys;
+  LEMON_RETURN_IF_ERROR(reader.scan(Space::kState, {keyAt(from), keyAt(now + 1)}, Caching::kFill,
+                                    [&](std::string_view, std::string_view mutation) {
+                                      keys.emplace_back(ByteReader(mutation).sized());
+                                      return keys.size() < most;
+                                    }));
+  return keys;
+}
+
 absl::Status removeExpiriesOutside(Store& store, const KeyRange& range) {
   return store.rewrite(Space::kState, prefixRange(kQueuePrefix),
                        [&](std::string_view key, std::string_view mutation, Batch& batch) {

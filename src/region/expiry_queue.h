@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/packed_row.h"
 #include "region/store.h"
@@ -30,6 +31,9 @@ class ExpiryWriter {
 absl::StatusOr<int64_t> findEarliestExpiry(const StoreReader& reader, int64_t from);
 // A batch of the mutations of the first entries that are due, of a size that applies quickly.
 absl::StatusOr<std::string> readDueMutations(const StoreReader& reader, int64_t from, int64_t now);
+// The keys of the rows of at most so many such entries.
+absl::StatusOr<std::vector<std::string>> readDueKeys(const StoreReader& reader, int64_t from, int64_t now,
+                                                     size_t most);
 
 absl::Status removeExpiriesOutside(Store& store, const KeyRange& range);
 

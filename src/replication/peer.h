@@ -127,6 +127,8 @@ class Peer {
   bool isPrimary() const;
   const wire::Placement& placement() const { return placement_; }
   uint64_t lastPosition() const { return log_.durable(); }
+  // Also of those that are not on disk yet.
+  uint64_t lastSubmitted() const { return log_.last(); }
   // On a primary, the position that every in-sync copy has applied.
   uint64_t appliedEverywhere() const;
 

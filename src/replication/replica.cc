@@ -143,11 +143,41 @@ Replica::Outcome Replica::submit(wire::LogEntry entry) {
   if (status.ok()) status = shard_->failure();
   if (status.ok()) status = context_.flusher.waitForRoom();
   std::shared_ptr<const std::string> payload = stamped(entry);
+  const std::lock_guard turn(turnMutex_);
   const std::lock_guard lock(mutex_);
+  return enqueue(std::move(payload), entry.has_write(), status);
+}
+
+Replica::Outcome Replica::submitDerived(Deriver derive) {
+  absl::Status status = openStatus_;
+  if (status.ok()) status = context_.flusher.waitForRoom();
+  const std::lock_guard turn(turnMutex_);
+  std::shared_ptr<const ShardView> view;
+  const auto isCaughtUp = [&]() -> absl::StatusOr<bool> {
+    LEMON_ASSIGN_OR_RETURN(view, viewForRead());
+    const std::lock_guard lock(mutex_);
+    return view->point().position == peer_.lastSubmitted();
+  };
+  const absl::StatusOr<bool> isReady = pollUntil(std::chrono::seconds(2), isCaughtUp);
+  if (!isReady.ok()) return readyFuture(isReady.status());
+  wire::LogEntry entry;
+  if (*isReady) {
+    if (const absl::Status derived = derive(*view, entry); !derived.ok()) return readyFuture(derived);
+  }
+  std::shared_ptr<const std::string> payload = stamped(entry);
+  const std::lock_guard lock(mutex_);
+  // The primary's own entries do not wait for their turn.
+  if (!*isReady || view->point().position != peer_.lastSubmitted())
+    return readyFuture(aborted("shard {} is busy with other changes", id_));
+  return enqueue(std::move(payload), entry.has_write(), status);
+}
+
+Replica::Outcome Replica::enqueue(std::shared_ptr<const std::string> payload, bool isWrite,
+                                  absl::Status status) {
   status = isClosed_ ? checkUsable() : finalIfAlone(status);
   if (status.ok() && endedAt_ != 0) status = aborted("shard {} is splitting", id_);
   if (!status.ok()) return readyFuture(status);
-  const absl::StatusOr<uint64_t> position = peer_.submit(std::move(payload), entry.has_write());
+  const absl::StatusOr<uint64_t> position = peer_.submit(std::move(payload), isWrite);
   if (!position.ok()) return readyFuture(position.status());
   return waiting_.emplace_back(*position).outcome.get_future();
 }

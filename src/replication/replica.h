@@ -58,6 +58,10 @@ class Replica final : public Flushable, public std::enable_shared_from_this<Repl
   // Entries apply in the order of these calls. It waits only if memory for writes is full, or for the
   // VersionClock.
   Outcome submit(wire::LogEntry entry);
+  // Holds other entries back until all earlier ones are applied, and submits the one that `derive` makes of
+  // the view then. So that entry applies to exactly what the view shows.
+  using Deriver = absl::FunctionRef<absl::Status(const ShardView&, wire::LogEntry&)>;
+  Outcome submitDerived(Deriver derive);
   // A view that holds every acknowledged write. Only a serving primary has one.
   absl::StatusOr<std::shared_ptr<const ShardView>> viewForRead();
   // The same, once the index has lost all that expired a second ago.
@@ -91,6 +95,8 @@ class Replica final : public Flushable, public std::enable_shared_from_this<Repl
   std::shared_ptr<const std::string> stamped(wire::LogEntry& entry);
 
   // The rest needs mutex_.
+  // Fails the entry unless `status` is OK.
+  Outcome enqueue(std::shared_ptr<const std::string> payload, bool isWrite, absl::Status status);
   absl::Status checkUsable() const;
   absl::Status checkServes(const ShardView& view) const;
   absl::Status finalIfAlone(const absl::Status& status) const;
@@ -114,7 +120,8 @@ class Replica final : public Flushable, public std::enable_shared_from_this<Repl
   const absl::Status openStatus_;
   VersionClock versionClock_;
 
-  std::mutex mutex_;  // Guards the rest.
+  std::mutex turnMutex_;  // Held to submit, and taken before mutex_.
+  std::mutex mutex_;      // Guards the rest.
   Peer peer_;
   std::deque<Waiting> waiting_;
   bool isClosed_ = false;

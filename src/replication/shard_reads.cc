@@ -27,6 +27,7 @@ absl::StatusOr<Reading> beginReading(const RegionServer& server, ShardId shard, 
   if (reading.view->identity()->isDisabled) return tableIsDisabled(reading.view->identity()->schema.name);
   part.set_shard(shard);
   if (usesIndex) part.set_rules_version(reading.view->identity()->rulesVersion);
+  if (usesIndex) part.set_segments_version(reading.view->identity()->segmentsVersion);
   *part.mutable_range() = toWire(reading.view->identity()->range);
   return reading;
 }
@@ -118,10 +119,12 @@ absl::Status serveScan(const RegionServer& server, const wire::ShardRequest::Sca
   wire::ShardReply::Part& part = *reply.add_parts();
   LEMON_ASSIGN_OR_RETURN(const Reading reading, beginReading(server, request.shard(), part));
   RowList rows;
+  std::string filterState = request.filter_state();
   LEMON_ASSIGN_OR_RETURN(
       std::optional<std::string> next,
       reading.view->scan(fromWire(request.range()), fromWire(request.selection()), request.limit(), rows,
-                         static_cast<StoreReader::Direction>(request.reversed())));
+                         static_cast<StoreReader::Direction>(request.reversed()), &filterState));
+  part.set_filter_state(std::move(filterState));
   if (next) part.set_key(*std::move(next));
   moveRows(rows, part);
   return absl::OkStatus();

@@ -2,6 +2,7 @@
 
 #include "replication/checkpoint_transfer.h"
 #include "replication/shard_reads.h"
+#include "replication/write_by_query.h"
 #include "wire/convert.h"
 
 namespace lemon {
@@ -118,6 +119,11 @@ class DeferredCall : public ShardCall {
         return serveScan(server_, request_.scan(), reply);
       case wire::ShardRequest::kQuery:
         return serveQuery(server_, request_.query(), reply);
+      case wire::ShardRequest::kWriteByQuery: {
+        LEMON_ASSIGN_OR_RETURN(Outcome outcome, beginWriteByQuery(server_, request_.write_by_query(), reply));
+        return outcome.valid() ? await(outcome, Instant::clock::now() + kPatienceWithWrites).status()
+                               : absl::OkStatus();
+      }
       case wire::ShardRequest::kMaintain:
         return maintainAll(request_.maintain(), reply);
       case wire::ShardRequest::kMark:

@@ -79,7 +79,8 @@ std::shared_ptr<const ShardIdentity> identityOf(const wire::ShardDescriptor& des
       fromWire(descriptor.range()), descriptor.has_ended_by(), retentionOf(descriptor.schema()),
       descriptor.swept_version(), ruleVersionsOf(descriptor), descriptor.schema().rules_version(),
       isBuildingIndex(descriptor), descriptor.index().rows_indexed(), descriptor.index().misfits(),
-      descriptor.index().misfit_example(), descriptor.schema().is_disabled()});
+      descriptor.index().misfit_example(), descriptor.schema().is_disabled(),
+      descriptor.schema().segments_version()});
 }
 
 }  // namespace

@@ -64,6 +64,7 @@ struct ShardIdentity {
   uint64_t misfits = 0;
   std::string misfitExample;
   bool isDisabled = false;
+  uint64_t segmentsVersion = 0;
 };
 
 // What a view knows of its shard without reading.
@@ -106,10 +107,12 @@ class ShardView {
                    RowList& rows) const;
 
   // Adds rows until the list has `limit` or is full. Returns the start of what is left of the range or, in
-  // reverse, its end; none at the end of the range or of the shard's own.
+  // reverse, its end; none at the end of the range or of the shard's own. It reads and updates what FilterRun
+  // saves.
   absl::StatusOr<std::optional<std::string>> scan(
       const KeyRange& range, const ColumnSelection& selection, uint64_t limit, RowList& rows,
-      StoreReader::Direction direction = StoreReader::Direction::kForward) const;
+      StoreReader::Direction direction = StoreReader::Direction::kForward,
+      std::string* filterState = nullptr) const;
 
   // Finds and fetches in one step, so a fetched row is the row that matched.
   absl::StatusOr<ShardAnswer> query(const ShardQuery& request, RowList& rows) const;

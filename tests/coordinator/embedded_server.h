@@ -13,8 +13,9 @@ namespace lemon {
 // A whole server inside the test, used through the real client.
 class EmbeddedServer {
  public:
-  explicit EmbeddedServer(size_t memoryBytes = 256 << 20, rocksdb::Env* env = nullptr)
-      : resources_(memoryBytes, env) {
+  explicit EmbeddedServer(size_t memoryBytes = 256 << 20, rocksdb::Env* env = nullptr,
+                          WallClock clock = systemMillis)
+      : resources_(memoryBytes, env, std::move(clock)) {
     spdlog::set_level(spdlog::level::warn);
     start();
   }

@@ -4,7 +4,7 @@ add_dependencies(lemon_test_cluster lemon lemond)
 
 lemon_test(cluster SOURCES analytics_test.cc
            admin_test.cc cells_test.cc commands_test.cc failure_test.cc growth_test.cc query_test.cc
-                           rule_change_test.cc workload_test.cc
+                           rule_change_test.cc segment_test.cc workload_test.cc
            LIBRARIES lemon_test_cluster lemon_metadata lemon_wire)
 
 add_executable(soak soak.cc)
