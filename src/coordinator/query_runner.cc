@@ -9,6 +9,7 @@
 #include "coordinator/common_findings.h"
 #include "coordinator/cursor.h"
 #include "coordinator/fan_out.h"
+#include "coordinator/key_pruning.h"
 #include "query/parser.h"
 
 namespace lemon {
@@ -64,7 +65,13 @@ class QueryRunner {
 
   absl::Status run(wire::Rows& reply) {
     Cursor cursor(0);
-    if (request_.has_sample()) LEMON_RETURN_IF_ERROR(narrowToSample(cursor, reply));
+    if (request_.has_sample()) {
+      LEMON_RETURN_IF_ERROR(narrowToSample(cursor, reply));
+    } else {
+      const ShardSpan shards = shardsOfQuery(table_, request_.query());
+      cursor = Cursor(shards.first);
+      endShard_ = shards.end;
+    }
     const size_t firstShard = cursor.shard();
     if (!request_.cursor().empty()) {
       if (request_.count()) return invalidArgument("a query with a cursor cannot count");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/sort_bytes.h"
 #include "index/keys.h"
 #include "model/layout.h"
 #include "region/entity_store.h"
@@ -285,13 +286,15 @@ absl::Status BitmapIndex::flush(Store& store) {
   constexpr size_t kBatchBytes = 256 << 10;
   std::vector<std::string_view> keys = frozen_->keys();
   if (keys.empty()) return absl::OkStatus();
-  std::ranges::sort(keys);
+  sortBytes(keys);
   const uint64_t end = active_->base();
   Batch batch(store);
   DeltaEncoder encoder;
   std::vector<Change> changes;
   std::vector<NumberChange> numbers;
-  for (const std::string_view key : keys) {
+  for (size_t i = 0; i < keys.size(); ++i) {
+    frozen_->readAhead(keys, i);
+    const std::string_view key = keys[i];
     if (isKeyOfNumbers(key)) {
       readFrozen<NumberBlock>(key, numbers);
       batch.merge(Space::kCoprocessor, key, encodeNumbers(lastChanges(numbers)));

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/budget.h"
-#include "index/kernels.h"
+#include "base/sort_bytes.h"
 #include "model/layout.h"
 #include "region/entity_store.h"
 
@@ -24,7 +24,8 @@ class ValueWalk {
         recent_.push_back(key);
         return true;
       });
-      std::ranges::sort(recent_, std::greater());
+      sortBytes(recent_);
+      std::ranges::reverse(recent_);
       recent_.erase(std::ranges::unique(recent_).begin(), recent_.end());
     }
     if (scan_.ranges.empty()) LEMON_RETURN_IF_ERROR(walkStored({}));
@@ -108,7 +109,7 @@ absl::StatusOr<std::optional<std::string>> ValueTerm::value() const {
   LEMON_RETURN_IF_ERROR(offsets(rows));
   TermExtractor extractor;
   PostingKeyBuilder keys(0);
-  const auto search = [&](RowId, const auto& row) {
+  const auto search = [&](RowId, const StoredRow& row) {
     forEachIndexedCell(row.row, [&](const Cell& cell) {
       if (cell.family != column_.family || cell.qualifier != column_.qualifier) return;
       for (const CellTerm& term : extractor.extract(*column_.rule, cell.value)) {
@@ -120,9 +121,10 @@ absl::StatusOr<std::optional<std::string>> ValueTerm::value() const {
     });
     return true;
   };
+  const ColumnSelection wanted = {.columns = {{column_.family, column_.qualifier}}};
   for (size_t i = 0; i < rows.size() && !whole; ++i) {
     const RowId id = idAt(PostingKeyBuilder::segmentIn(key_), rows[i]);
-    LEMON_RETURN_IF_ERROR(EntityStore::getByIds(view_.reader, {&id, 1}, search));
+    LEMON_RETURN_IF_ERROR(EntityStore::getByIds(view_.reader, {&id, 1}, search, &wanted));
   }
   return whole;
 }

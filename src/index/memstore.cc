@@ -223,6 +223,20 @@ void Memstore::read(std::string_view key, uint64_t first, uint64_t last, std::ve
 template void Memstore::read(std::string_view, uint64_t, uint64_t, std::vector<Change>&) const;
 template void Memstore::read(std::string_view, uint64_t, uint64_t, std::vector<NumberChange>&) const;
 
+// Each step reads what the one before has asked for: the key, its slot, and its changes.
+void Memstore::readAhead(std::span<const std::string_view> keys, size_t next) const {
+  constexpr size_t kStep = 4;
+  if (next + 3 * kStep >= keys.size()) return;
+  const std::string_view far = keys[next + 3 * kStep];
+  __builtin_prefetch(far.data() - sizeof(Node));
+  __builtin_prefetch(far.data() + far.size());
+  const Table& table = *table_.load(std::memory_order_acquire);
+  __builtin_prefetch(&table.slots[hashBytes(keys[next + 2 * kStep]) & table.mask]);
+  Node* node = nullptr;
+  findSlot(table, keys[next + kStep], hashBytes(keys[next + kStep]), node);
+  if (node != nullptr) __builtin_prefetch(node->newest.load(std::memory_order_relaxed));
+}
+
 std::vector<std::string_view> Memstore::keys() const {
   const Table& table = *table_.load(std::memory_order_acquire);
   std::vector<std::string_view> keys;

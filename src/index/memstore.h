@@ -50,6 +50,8 @@ class Memstore {
   std::vector<std::string_view> keys() const;
   // Visits the keys of one column's values, in no order, while it says to. `prefix` is their column and kind.
   void forEachValueKey(std::string_view prefix, absl::FunctionRef<bool(std::string_view)> visit) const;
+  // For a caller that reads these keys in turn, and is at `next`: asks for the memory of those that follow.
+  void readAhead(std::span<const std::string_view> keys, size_t next) const;
 
   size_t memoryBytes() const { return bytes_.load(std::memory_order_relaxed); }
 

@@ -6,8 +6,8 @@
 #include "base/budget.h"
 #include "base/text.h"
 #include "model/layout.h"
-#include "region/entity_store.h"
 #include "region/key_runs.h"
+#include "region/row_head.h"
 
 namespace lemon {
 namespace {
@@ -57,6 +57,19 @@ std::optional<int64_t> timeOf(FieldType type, std::string_view value) {
   if (const auto ordinal = isTime(type) ? parseOrdinal(type, value) : std::nullopt) return intOf(*ordinal);
   const std::optional<ParsedTime> time = parseTime(value);
   return time ? std::optional(time->micros) : std::nullopt;
+}
+
+// Visits the live rows' IDs, each with the bytes that were read for it. It leaves wide rows' pieces alone.
+absl::Status scanIds(const StoreReader& reader, const KeyRange& range,
+                     absl::FunctionRef<bool(RowId, size_t)> visit) {
+  absl::Status status;
+  LEMON_RETURN_IF_ERROR(reader.scan(Space::kRows, range, StoreReader::Caching::kFill,
+                                    [&](std::string_view key, std::string_view value) {
+                                      const std::optional<RowHead> head = RowHead::read(value);
+                                      if (!head) status = damagedRow(key);
+                                      return head && (!head->isLive() || visit(head->id, value.size()));
+                                    }));
+  return status;
 }
 
 std::string liveRowsKey(Segment segment) { return std::string(PostingKeyBuilder(segment).liveRows()); }
@@ -162,28 +175,25 @@ void KeySource::absorb(RowSource& other) {
 void KeySource::finish() { tidy(ranges_); }
 
 absl::StatusOr<KeySource::Survey> KeySource::survey(const IndexView& view) const {
-  using Caching = StoreReader::Caching;
-  Survey found;
   if (ranges_.size() == 1) {
     bool isAnyOutside = false;
-    const auto note = [&](RowId, const auto&) { return !(isAnyOutside = true); };
+    const auto note = [&](RowId, size_t) { return !(isAnyOutside = true); };
     const auto& [start, end] = ranges_[0];
-    if (!start.empty())
-      LEMON_RETURN_IF_ERROR(EntityStore::scan(view.reader, {{}, start}, Caching::kFill, note));
-    if (!end.empty()) LEMON_RETURN_IF_ERROR(EntityStore::scan(view.reader, {end, {}}, Caching::kFill, note));
+    if (!start.empty()) LEMON_RETURN_IF_ERROR(scanIds(view.reader, {{}, start}, note));
+    if (!end.empty()) LEMON_RETURN_IF_ERROR(scanIds(view.reader, {end, {}}, note));
     if (!isAnyOutside) return Survey{Survey::Rows::kAll};
   }
   // A row costs as much as some dozens of keys by ID, and a large one more.
   constexpr uint64_t kBytesPerRow = 512;
   const uint64_t most = std::clamp<uint64_t>(view.nextId / 32, 1024, 65'536) + ranges_.size();
   uint64_t cost = 0;
+  Survey found;
   for (const KeyRange& range : ranges_) {
     LEMON_RETURN_IF_ERROR(Budget::check());
-    LEMON_RETURN_IF_ERROR(
-        EntityStore::scan(view.reader, range, Caching::kFill, [&](RowId id, const auto& row) {
-          found.few.push_back(id);
-          return (cost += 1 + row.row.size() / kBytesPerRow) <= most;
-        }));
+    LEMON_RETURN_IF_ERROR(scanIds(view.reader, range, [&](RowId id, size_t bytes) {
+      found.few.push_back(id);
+      return (cost += 1 + bytes / kBytesPerRow) <= most;
+    }));
     if (cost > most) return Survey{Survey::Rows::kMany};
   }
   std::ranges::sort(found.few);

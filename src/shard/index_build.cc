@@ -73,7 +73,7 @@ absl::Status indexRows(const IndexStep& step, bool repairs, wire::IndexState& st
 
 // The live rows and the keys by ID have no generations, so a repair takes out of them what no row calls for.
 absl::Status dropStrayIds(const IndexStep& step, wire::IndexState& state) {
-  std::vector<RowId> ids(std::min<RowId>(kRowsPerStep / 4, step.nextId - state.next_id()));
+  std::vector<RowId> ids(std::min<RowId>(kRowsPerStep, step.nextId - state.next_id()));
   std::iota(ids.begin(), ids.end(), state.next_id());
   state.set_next_id(state.next_id() + ids.size());
   if (state.next_id() == step.nextId) state.set_stage(wire::IndexState::BUILT);
@@ -82,14 +82,14 @@ absl::Status dropStrayIds(const IndexStep& step, wire::IndexState& state) {
   const std::vector<std::string_view> views(keys.begin(), keys.end());
   KeyRunWriter runs;
   size_t next = 0;
-  LEMON_RETURN_IF_ERROR(
-      EntityStore::get(step.latest, views, Caching::kBypass, [&](RowId id, const StoredRow& row) {
-        const RowId listed = ids[next++];
-        if (id == listed && !row.row.empty()) return true;
-        step.index.dropId(listed, step.position);
-        if (!row.key.empty()) runs.set(listed, {});
-        return true;
-      }));
+  const auto check = [&](std::string_view key, const RowHead& head, std::string_view) {
+    const RowId listed = ids[next++];
+    if (head.isLive() && head.id == listed) return true;
+    step.index.dropId(listed, step.position);
+    if (!key.empty()) runs.set(listed, {});
+    return true;
+  };
+  LEMON_RETURN_IF_ERROR(EntityStore::getHeads(step.latest, views, Caching::kBypass, check));
   return runs.writeTo(step.batch, step.latest);
 }
 

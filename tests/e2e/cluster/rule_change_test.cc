@@ -33,5 +33,17 @@ TEST(ClusterRules, AnIndexIsBuiltOnEveryCopyThroughAFailover) {
   EXPECT_EQ(admin.verify("t"), kRows);
 }
 
+TEST(ClusterQueries, AKeyRangeAsksOnlyItsShards) {
+  TestCluster cluster({"coordinator", "region", "region"});
+  cluster.admin().createTable({"t"}, {.shards = 2, .splitKeys = {"m"}, .replicas = 1});
+  const LemonTable table(cluster.connect(), "t");
+  table.put({rowOf("a", {{"v", "1"}}), rowOf("b", {{"v", "2"}}), rowOf("x", {{"v", "2"}})});
+  const std::vector<ShardInfo> shards = cluster.admin().describeTable("t").shards;
+  ASSERT_NE(primaryOf(shards[0]), primaryOf(shards[1]));
+  cluster.server(primaryOf(shards[1])).stop(SIGKILL);
+  EXPECT_EQ(matches(table, "_key:<m AND v:>1"), Keys{"b"});
+  EXPECT_EQ(matches(table, "_key:(a* OR b)"), (Keys{"a", "b"}));
+}
+
 }  // namespace
 }  // namespace lemon
