@@ -27,7 +27,7 @@ bool scaleExactly(Ordinal ordinal, uint8_t scale, uint64_t& whole) {
 // Returns the scale that it has given to all, or 0. Ordinals that are not of floats fail at once.
 uint8_t scaleAll(std::vector<uint64_t>& ordinals) {
   std::vector<uint64_t> scaled;
-  for (uint8_t scale = 1; scale <= kPowersOfTen.size(); ++scale) {
+  for (size_t scale = 1; scale <= kPowersOfTen.size(); ++scale) {
     scaled.clear();
     uint64_t whole = 0;
     while (scaled.size() < ordinals.size() && scaleExactly(ordinals[scaled.size()], scale, whole)) {

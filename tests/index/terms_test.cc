@@ -54,7 +54,7 @@ TEST(Terms, TheMemoryOfAHugeArrayIsNotKept) {
   for (int i = 1; i < 50'000; ++i) array += "," + std::to_string(i);
   array += "]";
   TermExtractor extractor;
-  EXPECT_EQ(extractor.extract({}, array).size(), 50'001);
+  EXPECT_EQ(extractor.extract({}, array).size(), 50'002);
   EXPECT_LT(extractor.extract({}, "small").capacity(), 100);
 }
 

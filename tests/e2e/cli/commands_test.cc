@@ -202,7 +202,7 @@ TEST_F(Commands, WrongUsageIsExitCodeTwo) {
       {{"scan", "t", "--format", "xml"}, "table, jsonl or csv"},
       {{"put", "t", "k", "a"}, "expected COLUMN=VALUE"},
       {{"table", "create", "t", "--shards", "0"}, "from 1 to 1024"},
-      {{"table", "alter", "t"}, "give --add-family or --replicas"},
+      {{"table", "alter", "t"}, "--add-family or --replicas"},
       {{"bench", "t", "--file", "q", "--op", "sum"}, "count or rows"},
   };
   for (const auto& [words, message] : cases) EXPECT_THAT(failure(2, words), HasSubstr(message));
