@@ -17,11 +17,11 @@ namespace lemon::thrift {
 namespace {
 
 using apache::thrift::TException;
-using apache::thrift::transport::TTransportException;
 
 constexpr size_t kFrameHeadBytes = 4;
-// A connection keeps buffers of this size between calls, and gives larger ones back.
-constexpr size_t kRestingBytes = 16 << 10;
+constexpr size_t kFirstBufferBytes = 16 << 10;
+// A larger buffer is given back after its call.
+constexpr size_t kKeptBufferBytes = 4 << 20;
 
 constexpr uint8_t kBinaryMark = 0x80;
 constexpr uint8_t kCompactMark = 0x82;
@@ -35,19 +35,13 @@ RequestTooLarge tooManyBytes() {
 }  // namespace
 
 bool CallStream::awaitCall() {
-  if (next_ != end_) return true;
-  if (inputSize_ > kRestingBytes) {
+  if (hasUnread()) return true;
+  if (inputSize_ > kKeptBufferBytes) {
     input_.reset();
     inputSize_ = 0;
   }
   next_ = end_ = input_.get();
-  while (true) {
-    try {
-      return receiveSome();
-    } catch (const TTransportException& error) {
-      if (error.getType() != TTransportException::TIMED_OUT) throw;
-    }
-  }
+  return receiveSome();
 }
 
 CallStream::Protocol CallStream::beginCall() {
@@ -63,7 +57,7 @@ CallStream::Protocol CallStream::beginCall() {
     std::memcpy(&size, next_, sizeof size);
     size = ntohl(size);
     const uint8_t fifth = next_[kFrameHeadBytes];
-    isFramed_ = isMark(fifth) || fifth == kOldBinaryStart;
+    isFramed_ = isMark(fifth) || (fifth == kOldBinaryStart && size <= kMaxRequestBytes);
     if (!isFramed_ && (size > kMaxMethodNameBytes || !absl::ascii_isalpha(fifth))) {
       throw TException("it does not speak Thrift");
     }
@@ -108,7 +102,7 @@ bool CallStream::receiveSome() {
     // A full buffer grows a little for the sake of fewer reads, and further only to hold what is unread.
     constexpr size_t kReadBytes = 256 << 10;
     const size_t unread = end_ - next_;
-    const size_t size = std::max({kRestingBytes, std::min(2 * inputSize_, kReadBytes), 2 * unread});
+    const size_t size = std::max({kFirstBufferBytes, std::min(2 * inputSize_, kReadBytes), 2 * unread});
     if (size > inputSize_) {
       Buffer larger = std::make_unique_for_overwrite<uint8_t[]>(size);
       std::copy(next_, end_, larger.get());
@@ -137,7 +131,8 @@ void CallStream::growOutput(size_t size) {
     throw Error(ErrorCode::kLimitExceeded,
                 fmt::format("the reply is past the limit of {}: ask for less", formatBytes(kMaxReplyBytes)));
   }
-  const size_t larger = std::clamp(std::max(4 * outputSize_, written_ + size), kRestingBytes, kMaxReplyBytes);
+  const size_t larger =
+      std::clamp(std::max(4 * outputSize_, written_ + size), kFirstBufferBytes, kMaxReplyBytes);
   Buffer buffer = std::make_unique_for_overwrite<uint8_t[]>(larger);
   std::copy_n(output_.get(), written_, buffer.get());
   output_ = std::move(buffer);
@@ -157,7 +152,7 @@ void CallStream::sendReply() {
     std::memcpy(output_.get(), &size, sizeof size);
   }
   socket_->write(output_.get(), std::exchange(written_, 0));
-  if (outputSize_ > kRestingBytes) {
+  if (outputSize_ > kKeptBufferBytes) {
     output_.reset();
     outputSize_ = 0;
   }

@@ -21,7 +21,8 @@ class CallStream final : public apache::thrift::transport::TVirtualTransport<Cal
 
   explicit CallStream(std::shared_ptr<TTransport> socket) : socket_(std::move(socket)) {}
 
-  // Waits, however long it takes, for a call to begin. False if the client has left instead.
+  bool hasUnread() const { return next_ != end_; }
+  // Takes a call's first bytes. False if the client has left instead.
   bool awaitCall();
   // Tells the call's framing and protocol from its first bytes.
   Protocol beginCall();

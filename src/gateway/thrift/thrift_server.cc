@@ -36,9 +36,10 @@ size_t connectionLimit() {
   return std::min<size_t>(thrift::kMaxConnections, files.rlim_cur / 2);
 }
 
-bool hasLeft(TSocket& socket) {
-  pollfd watch = {socket.getSocketFD(), POLLRDHUP};
-  return poll(&watch, 1, 0) > 0;
+// Whether one of the events, or the connection's end, comes in time.
+bool await(TSocket& socket, int16_t events, int millis) {
+  pollfd watch = {socket.getSocketFD(), events};
+  return poll(&watch, 1, millis) > 0;
 }
 
 // Closing with input unread resets the connection, and a client that is still sending would never see its
@@ -90,7 +91,7 @@ class ThriftServer::State {
     for (const Client& client : clients_) shutdown(client.socket->getSocketFD(), SHUT_RDWR);
     left_.wait(lock, [this] { return clients_.empty(); });
     lock.unlock();
-    if (lastToLeave_.joinable()) lastToLeave_.join();
+    if (lastToEnd_.joinable()) lastToEnd_.join();
   }
 
  private:
@@ -120,20 +121,38 @@ class ThriftServer::State {
       throw std::runtime_error(fmt::format("{} connections are the limit", limit));
     Clients one;
     one.push_back({std::move(socket)});
-    one.front().thread = std::thread([this, client = one.begin()] {
-      serve(client->socket);
-      leave(client);
-    });
+    one.front().thread = std::thread(&State::attend, this, one.begin());
     clients_.splice(clients_.end(), one);
   }
 
-  void serve(const std::shared_ptr<TSocket>& socket) const {
+  // A thread that has answered calls holds the allocator's caches and scratch space, far more than its stack.
+  // So when its client pauses, it hands over to a fresh one, which only waits.
+  void attend(Clients::iterator client) {
+    const bool hasPaused = !await(*client->socket, POLLIN, -1) || serve(client->socket);
+    std::unique_lock lock(mutex_);
+    // A thread cannot join itself, so each that ends joins the one before.
+    std::thread previous = std::exchange(lastToEnd_, std::move(client->thread));
+    try {
+      if (hasPaused) client->thread = std::thread(&State::attend, this, client);
+    } catch (const std::system_error& error) {
+      spdlog::warn("cannot keep a Thrift client: {}", error.what());
+    }
+    if (!client->thread.joinable()) clients_.erase(client);
+    left_.notify_one();
+    lock.unlock();
+    if (previous.joinable()) previous.join();
+  }
+
+  // Answers calls until the client pauses, which gives true, or the connection is over.
+  bool serve(const std::shared_ptr<TSocket>& socket) const {
+    constexpr int kPauseMillis = 1000;
     try {
       const auto stream = std::make_shared<thrift::CallStream>(socket);
       while (stream->awaitCall() && !isStopping_) {
         // A stop shuts the reading side, which looks like the client's leaving.
-        const Budget budget([&] { return isStopping_ ? !isOutOfTime_ : !hasLeft(*socket); });
+        const Budget budget([&] { return isStopping_ ? !isOutOfTime_ : !await(*socket, POLLRDHUP, 0); });
         thrift::Call::receive(stream, [this](thrift::Call& call) { methods_.answer(call); });
+        if (!stream->hasUnread() && !await(*socket, POLLIN, kPauseMillis)) return true;
       }
     } catch (const thrift::RequestTooLarge&) {
       drain(*socket, stallTime_);
@@ -141,16 +160,7 @@ class ThriftServer::State {
       spdlog::debug("closing the Thrift connection of {}: {}", socket->getPeerAddress(),
                     escaped(error.what()));
     }
-  }
-
-  // A thread cannot join itself, so each that ends joins the one before.
-  void leave(Clients::iterator client) {
-    std::unique_lock lock(mutex_);
-    std::thread previous = std::exchange(lastToLeave_, std::move(client->thread));
-    clients_.erase(client);
-    left_.notify_one();
-    lock.unlock();
-    if (previous.joinable()) previous.join();
+    return false;
   }
 
   const std::chrono::milliseconds stallTime_;
@@ -163,7 +173,7 @@ class ThriftServer::State {
   std::mutex mutex_;  // Guards the rest.
   std::condition_variable left_;
   Clients clients_;
-  std::thread lastToLeave_;
+  std::thread lastToEnd_;
 };
 
 ThriftServer::ThriftServer(std::unique_ptr<State> state) : state_(std::move(state)) {}

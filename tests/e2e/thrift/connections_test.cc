@@ -238,7 +238,7 @@ TEST_F(ThriftConnections, IdleConnectionsAndAbandonedScannersCostLittle) {
     for (const int32_t count : {250, 1})
       ASSERT_EQ(resultOf(other, &Client::scannerGetList, id, count).size(), count);
   }
-  EXPECT_TRUE(eventually([&] { return serverBytes("VmRSS") < before + (150 << 20); }))
+  EXPECT_TRUE(eventually([&] { return serverBytes("VmRSS") < before + (100 << 20); }))
       << serverBytes("VmRSS") - before;
   for (Client& other : idle) ASSERT_TRUE(other.isTableEnabled("t"));
 
@@ -268,7 +268,8 @@ TEST(ThriftServer, AnIdleClientStaysAndOneThatStallsInACallGoes) {
                                [](wire::Request&, wire::Reply&) { return unavailable("no shard answers"); }));
   hbase::HbaseClient idle(connectThrift(port.number()));
   EXPECT_EQ(resultOf(idle, &hbase::HbaseClient::getClusterId), "id");
-  for (int i = 0; i < 3; ++i) EXPECT_EQ(exchange(port.number(), "\x80\x01", false), "");
+  // Each takes the stall time.
+  for (int i = 0; i < 12; ++i) EXPECT_EQ(exchange(port.number(), "\x80\x01", false), "");
   EXPECT_THAT([&] { idle.isTableEnabled("t"); },
               testing::Throws<hbase::IOError>(testing::Field(&hbase::IOError::canRetry, true)));
 }

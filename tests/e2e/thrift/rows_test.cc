@@ -128,7 +128,7 @@ TEST_F(ThriftRows, ABatchWithABadMutationStoresNothing) {
   };
   EXPECT_TRUE(throwsIllegalArgument(with("r", putCell("f", "1")), "\"f\" is not a column"));
   EXPECT_TRUE(throwsIllegalArgument(with("", putCell("f:a", "1")), "row key cannot be empty"));
-  EXPECT_TRUE(throwsIllegalArgument(with(std::string(32'768, 'k'), putCell("f:a", "1")), "32767"));
+  EXPECT_TRUE(throwsIllegalArgument(with(std::string(32'768, 'k'), putCell("f:a", "1")), "32,767"));
   EXPECT_TRUE(throwsIllegalArgument(with("r", putCell("f:a", std::string((10 << 20) + 1, 'v'))), "limit"));
   EXPECT_TRUE(throwsIoError(with("r", putCell("\xff:a", "1")), "has no family \"\\xff\""));
   EXPECT_TRUE(throwsIoError(with("r", deleteCells("")), "family"));
