@@ -148,7 +148,7 @@ class GroupPrinter {
     }
   }
 
-  // JSON has no number for inf and nan.
+  // JSON has no number for inf and NaN.
   void addFigure(const std::string& text, bool isTime) {
     if (text.empty()) return add(format_ == Format::kJsonLines ? "null" : "", true);
     add(text, !isTime && absl::ascii_isdigit(text.back()));

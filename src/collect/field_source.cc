@@ -13,16 +13,15 @@ namespace {
 
 constexpr char kValuesKind = 'v';
 
-absl::StatusOr<std::vector<RowId>> idsOf(const SegmentRows& rows, const Posting* among) {
-  std::vector<RowId> ids;
+absl::StatusOr<uint64_t> countAmong(const SegmentRows& rows, const Posting* among) {
+  uint64_t count = 0;
+  Words scratch;
   LEMON_RETURN_IF_ERROR(rows.forEachBlock([&](const BlockRows& block) {
-    for (const uint16_t bit : block.bits()) {
-      if (among == nullptr || among->contains(block.offset(bit)))
-        ids.push_back(idAt(rows.segment(), block.offset(bit)));
-    }
+    count +=
+        among == nullptr ? block.count : andWords(block.words, among->expand(block.block, scratch), scratch);
     return absl::OkStatus();
   }));
-  return ids;
+  return count;
 }
 
 }  // namespace
@@ -53,9 +52,9 @@ absl::StatusOr<FieldSource> FieldSource::resolve(const ShardView& view, ColumnCa
   return source;
 }
 
-absl::StatusOr<std::shared_ptr<const ValueColumn>> FieldSource::values(const SegmentRows& rows,
-                                                                       const Posting* among,
-                                                                       Reservation& memory) const {
+absl::StatusOr<std::shared_ptr<const ValueColumn>> FieldSource::indexedValues(const SegmentRows& rows,
+                                                                              const Posting* among,
+                                                                              Reservation& memory) const {
   // A row takes about as long to read as so many of the index's values, and as so many IDs of its postings.
   constexpr uint64_t kValuesPerRow = 4;
   constexpr uint64_t kIdsPerRow = 512;
@@ -63,9 +62,10 @@ absl::StatusOr<std::shared_ptr<const ValueColumn>> FieldSource::values(const Seg
     static const std::shared_ptr<const ValueColumn> kEmpty = ValueColumn::Builder(false).finish();
     return kEmpty;
   }
+  if (!isIndexed_) return nullptr;
   const Segment segment = rows.segment();
   std::vector<Offset> changed;
-  CachedColumn cached = isIndexed_ ? findCached(segment, kValuesKind, changed) : CachedColumn();
+  CachedColumn cached = findCached(segment, kValuesKind, changed);
   if (cached.values != nullptr && !cached.values->isWorn()) {
     if (!changed.empty()) {
       LEMON_ASSIGN_OR_RETURN(const std::vector<RowId> ids, liveIds(segment, changed));
@@ -78,32 +78,47 @@ absl::StatusOr<std::shared_ptr<const ValueColumn>> FieldSource::values(const Seg
     return cached.values;
   }
 
-  LEMON_ASSIGN_OR_RETURN(const std::vector<RowId> ids, idsOf(rows, among));
+  // The index is tried each time that the rent has doubled, so failures cost no more than the rows have.
+  LEMON_ASSIGN_OR_RETURN(const uint64_t asked, countAmong(rows, among));
+  LEMON_ASSIGN_OR_RETURN(const PostingPointer live, liveRows(segment));
+  const uint64_t rent = cached.rent + asked;
   std::shared_ptr<const ValueColumn> column;
-  if (isIndexed_) {
-    // The index is tried each time that the rent has doubled, so failures cost no more than the rows have.
-    LEMON_ASSIGN_OR_RETURN(const PostingPointer live, liveRows(segment));
-    const uint64_t rent = cached.rent + ids.size();
-    if (rent > live->count() / kIdsPerRow &&
-        (std::bit_width(rent) > std::bit_width(cached.rent) || ids.size() * kValuesPerRow > live->count())) {
-      auto read = readIndex(segment, kValuesPerRow * rent + 1024);
-      if (!absl::IsOutOfRange(read.status())) {
-        LEMON_ASSIGN_OR_RETURN(column, std::move(read));
-      }
+  if (rent > live->count() / kIdsPerRow &&
+      (std::bit_width(rent) > std::bit_width(cached.rent) || asked * kValuesPerRow > live->count())) {
+    auto read = readIndex(segment, kValuesPerRow * rent + 1024);
+    if (!absl::IsOutOfRange(read.status())) {
+      LEMON_ASSIGN_OR_RETURN(column, std::move(read));
     }
-    if (column != nullptr &&
-        keep(segment, kValuesKind, {.rent = rent, .values = column}, column->memoryBytes()))
-      return column;
-    keep(segment, kValuesKind, {.rent = rent}, 0);
   }
-  if (column == nullptr) {
-    ValueColumn::Builder builder(true);
-    Reservation forBuilder;
-    LEMON_RETURN_IF_ERROR(addRows(ids, builder, forBuilder));
-    column = std::move(builder).finish();
-  }
+  if (column != nullptr &&
+      keep(segment, kValuesKind, {.rent = rent, .values = column}, column->memoryBytes()))
+    return column;
+  keep(segment, kValuesKind, {.rent = rent}, 0);
+  if (column != nullptr) LEMON_RETURN_IF_ERROR(memory.grow(column->memoryBytes()));
+  return column;
+}
+
+absl::StatusOr<std::shared_ptr<const ValueColumn>> FieldSource::rowValues(std::span<const RowId> ids,
+                                                                          Reservation& memory) const {
+  ValueColumn::Builder builder(true);
+  Reservation forBuilder;
+  LEMON_RETURN_IF_ERROR(addRows(ids, builder, forBuilder));
+  std::shared_ptr<const ValueColumn> column = std::move(builder).finish();
+  LEMON_RETURN_IF_ERROR(forBuilder.resize(0));
   LEMON_RETURN_IF_ERROR(memory.grow(column->memoryBytes()));
   return column;
+}
+
+absl::StatusOr<std::shared_ptr<const ValueColumn>> FieldSource::values(const SegmentRows& rows,
+                                                                       Reservation& memory) const {
+  LEMON_ASSIGN_OR_RETURN(auto column, indexedValues(rows, nullptr, memory));
+  if (column != nullptr) return column;
+  std::vector<RowId> ids;
+  LEMON_RETURN_IF_ERROR(rows.forEachBlock([&](const BlockRows& block) {
+    for (const uint16_t bit : block.bits()) ids.push_back(idAt(rows.segment(), block.offset(bit)));
+    return absl::OkStatus();
+  }));
+  return rowValues(ids, memory);
 }
 
 absl::Status FieldSource::addRows(std::span<const RowId> ids, ValueColumn::Builder& builder,

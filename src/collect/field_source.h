@@ -44,10 +44,17 @@ class FieldSource {
                                                                                     : nullptr;
   }
 
-  // A column that is right at least for the rows, or with `among` for those that are in it too. It is the
-  // cached one, patched, once reading the index has become cheaper than reading the rows that are asked for.
-  // `memory` is charged for one that the cache does not hold.
-  absl::StatusOr<std::shared_ptr<const ValueColumn>> values(const SegmentRows& rows, const Posting* among,
+  // These charge `memory` for a column that the cache does not hold.
+  // The cached column, patched, once reading the index has become cheaper than reading the rows that are
+  // asked for, and null until then. With `among`, only the rows that are in it too are asked for.
+  absl::StatusOr<std::shared_ptr<const ValueColumn>> indexedValues(const SegmentRows& rows,
+                                                                   const Posting* among,
+                                                                   Reservation& memory) const;
+  // A column of just these live rows of one segment, which ascend.
+  absl::StatusOr<std::shared_ptr<const ValueColumn>> rowValues(std::span<const RowId> ids,
+                                                               Reservation& memory) const;
+  // The one or the other.
+  absl::StatusOr<std::shared_ptr<const ValueColumn>> values(const SegmentRows& rows,
                                                             Reservation& memory) const;
 
   // `kind` tells what is cached of one field apart. An entry that is too old to patch is as good as none, and

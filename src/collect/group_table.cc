@@ -69,7 +69,7 @@ Value Summary::average() const {
 
 std::string Summary::formatSum() const {
   if (others_ == 0) return fmt::format("{}", wholes_);
-  return fmt::format("{}", static_cast<double>(sum()));
+  return Value::ofNumber(static_cast<double>(sum())).format();
 }
 
 absl::Status GroupTable::add(std::string_view key, uint64_t count, std::span<const Summary> summaries) {

@@ -31,7 +31,7 @@ struct Totals {
 absl::Status countByValue(const FieldSource& source, const SegmentRows& rows, bool withMissing,
                           Totals& totals) {
   Reservation memory;
-  LEMON_ASSIGN_OR_RETURN(const auto column, source.values(rows, nullptr, memory));
+  LEMON_ASSIGN_OR_RETURN(const auto column, source.values(rows, memory));
   LEMON_RETURN_IF_ERROR(memory.grow(column->codeCount() * sizeof(uint32_t)));
   std::vector<uint32_t> counts(column->codeCount());
   uint64_t matches = 0;
@@ -114,8 +114,8 @@ class SegmentGrouper {
   absl::Status run(std::span<const Input> inputs, size_t shard, const SegmentRows& rows, Totals& totals) {
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i].interval) levels_[i].interval = &*inputs[i].interval;
-      const bool usesSlices = inputs[i].interval || i >= inputs.size() - summed_.size();
-      LEMON_RETURN_IF_ERROR(levels_[i].values.open(inputs[i].sources[shard], rows, usesSlices));
+      const bool needsCodes = !inputs[i].interval && i < inputs.size() - summed_.size();
+      LEMON_RETURN_IF_ERROR(levels_[i].values.open(inputs[i].sources[shard], rows, needsCodes));
     }
     LEMON_RETURN_IF_ERROR(rows.forEachBlock([&](const BlockRows& block) { return addBlock(block); }));
     return addTo(totals);

@@ -1,6 +1,7 @@
 #include "collect/ranked_rows.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "collect/shortlist.h"
 
@@ -58,10 +59,16 @@ absl::StatusOr<std::shared_ptr<const RankedRows>> RankedRows::patched(const Fiel
   for (const RowId id : ids) live.add(id);
   const SegmentRows rows(segment, live);
   SegmentValues values;
-  LEMON_RETURN_IF_ERROR(values.open(source, rows, true));
+  LEMON_RETURN_IF_ERROR(values.open(source, rows, false));
   std::array<std::vector<Found>, kBlocksPerSegment> entering;
-  LEMON_RETURN_IF_ERROR(rows.forEachBlock(
-      [&](const BlockRows& block) { return values.find(block, ordering, stretch_, entering[block.block]); }));
+  std::deque<KeptValue> kept;
+  LEMON_RETURN_IF_ERROR(rows.forEachBlock([&](const BlockRows& block) {
+    return values.find(block, ordering, stretch_, [&](std::span<const Found> found) {
+      for (const Found& row : found)
+        entering[block.block].push_back({kept.emplace_back(row.value).view(), row.bit});
+      return absl::OkStatus();
+    });
+  }));
 
   auto copy = std::make_shared<RankedRows>(*this);
   while (!changed.empty()) {
@@ -164,28 +171,26 @@ absl::Status OrderScanner::scan(const SegmentRows& rows, Stretch stretch, bool u
     LEMON_ASSIGN_OR_RETURN(ranked, findRanked(segment, false, stretch.low));
   }
   SegmentValues values;
-  LEMON_RETURN_IF_ERROR(values.open(source_, rows, true));
+  LEMON_RETURN_IF_ERROR(values.open(source_, rows, false));
 
   std::vector<Found> found;
   uint64_t rent = 0;
   LEMON_RETURN_IF_ERROR(rows.forEachBlock([&](const BlockRows& block) -> absl::Status {
     const RowId blockStart = idAt(segment, block.offset(0));
-    found.clear();
+    const auto pass = [&](std::span<const Found> some) { return sink(blockStart, some, stretch); };
     if (ranked == nullptr) {
       rent += std::max<uint64_t>(block.count, source_.slicedColumn() != nullptr ? kLeastRentOfBlock : 0);
-      LEMON_RETURN_IF_ERROR(values.find(block, ordering_, stretch, found));
-    } else {
-      ranked->find(block, stretch, found);
-      if (!found.empty()) LEMON_RETURN_IF_ERROR(sink(blockStart, found, stretch));
-      const Stretch& known = ranked->stretch();
-      const auto order = stretch.high.view() <=> known.high.view();
-      if (std::is_lt(order) || (std::is_eq(order) && (known.includesHigh || !stretch.includesHigh)))
-        return absl::OkStatus();
-      found.clear();
-      LEMON_RETURN_IF_ERROR(values.find(
-          block, ordering_, {known.high, stretch.high, !known.includesHigh, stretch.includesHigh}, found));
+      return values.find(block, ordering_, stretch, pass);
     }
-    return found.empty() ? absl::OkStatus() : sink(blockStart, found, stretch);
+    found.clear();
+    ranked->find(block, stretch, found);
+    if (!found.empty()) LEMON_RETURN_IF_ERROR(pass(found));
+    const Stretch& known = ranked->stretch();
+    const auto order = stretch.high.view() <=> known.high.view();
+    if (std::is_lt(order) || (std::is_eq(order) && (known.includesHigh || !stretch.includesHigh)))
+      return absl::OkStatus();
+    return values.find(block, ordering_,
+                       {known.high, stretch.high, !known.includesHigh, stretch.includesHigh}, pass);
   }));
   return usesCache && rent > 0 ? payRent(segment, stretch.low, rent) : absl::OkStatus();
 }

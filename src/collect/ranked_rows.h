@@ -49,7 +49,7 @@ class RankedRows {
 // a whole order page by page scans a segment a bounded number of times.
 class OrderScanner {
  public:
-  // Gets a block's rows, and may shorten the stretch.
+  // Gets some rows of a block, and may shorten the stretch.
   using Sink = absl::FunctionRef<absl::Status(RowId blockStart, std::span<const Found>, Stretch&)>;
 
   OrderScanner(const FieldSource& source, const Ordering& ordering) : source_(source), ordering_(ordering) {}

@@ -16,7 +16,7 @@ struct Found {
 // One of a row's values.
 struct RowValue {
   Value value;
-  ValueColumn::Code code;  // In SegmentValues::column(). kMissing for one that came from bit slices.
+  ValueColumn::Code code;  // In SegmentValues::column(), if codes were asked for.
 };
 
 // The values of a block's rows, in the rows' order.
@@ -29,32 +29,39 @@ struct BlockValues {
   std::vector<size_t> starts;
 };
 
-// Reads a field for some rows of one segment: from bit slices where it may, and otherwise from a column.
-// For one thread at a time.
+// Reads a field for some rows of one segment: from bit slices, from a column, or from the rows, a few at a
+// time. For one thread at a time.
 class SegmentValues {
  public:
-  // The reads are of these rows. Without `usesSlices` every value has a code.
-  absl::Status open(const FieldSource& source, const SegmentRows& rows, bool usesSlices);
+  // What it is given is valid during the call.
+  using Sink = absl::FunctionRef<absl::Status(std::span<const Found>)>;
+
+  // The reads are of these rows. If it `needsCodes`, one column holds all their values.
+  absl::Status open(const FieldSource& source, const SegmentRows& rows, bool needsCodes);
 
   const ValueColumn& column() const { return *column_; }
 
   absl::Status read(const BlockRows& rows, BlockValues& out);
 
-  // Appends the rows that stand within the stretch, in no order. Their texts live as long as this.
-  absl::Status find(const BlockRows& rows, const Ordering& ordering, const Stretch& stretch,
-                    std::vector<Found>& found);
+  // Shows the rows that stand within the stretch, in no order. The sink may shorten the stretch.
+  absl::Status find(const BlockRows& rows, const Ordering& ordering, const Stretch& stretch, Sink sink);
 
  private:
-  void findInColumn(const BlockRows& rows, const Ordering& ordering, const Stretch& stretch,
-                    std::vector<Found>& found) const;
+  using PieceVisitor = absl::FunctionRef<absl::Status(const ValueColumn&, std::span<const uint16_t> bits)>;
+
+  // Shows the rows in ascending pieces, each with a column that has those of them that the slices lack.
+  absl::Status forEachPiece(const BlockRows& rows, PieceVisitor visit) const;
+  absl::Status findInColumn(const BlockRows& rows, const Ordering& ordering, const Stretch& stretch,
+                            Sink sink);
 
   const FieldSource* source_ = nullptr;
   Segment segment_ = 0;
   const IndexedColumn* sliced_ = nullptr;
   PostingPointer unsliced_;
-  std::shared_ptr<const ValueColumn> column_;
+  std::shared_ptr<const ValueColumn> column_;  // Null where the rows are read.
   Reservation memory_;
   std::vector<RowNumber> numbers_;
+  std::vector<Found> found_;
 };
 
 }  // namespace lemon

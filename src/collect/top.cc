@@ -145,8 +145,9 @@ class TopSearch {
     Reservation memory;
     LEMON_RETURN_IF_ERROR(scan(sets, level, {value, value},
                                [&](size_t shard, RowId blockStart, std::span<const Found> found, Stretch&) {
+                                 const bool isNew = ties[shard].block(blockStart >> kBlockBits) == nullptr;
                                  for (const Found& row : found) ties[shard].add(blockStart + row.bit);
-                                 return memory.grow(sizeof(Words));
+                                 return memory.grow(isNew ? sizeof(Words) : 0);
                                }));
     value.view().appendTo(prefix);
     return collect(&ties, level + 1, prefix, tiesWithCursor);
@@ -226,7 +227,7 @@ class TopSearch {
     return absl::OkStatus();
   }
 
-  // Shows the sink the rows within the stretch, one block at a time. Each segment begins with the stretch as
+  // Shows the sink the rows within the stretch, some at a time. Each segment begins with the stretch as
   // the sink left it last. Times mostly rise with IDs, so a descending order finds its end soonest from the
   // back.
   absl::Status scan(const Sets* sets, size_t level, Stretch latest, Sink sink) const {

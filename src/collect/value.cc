@@ -28,6 +28,7 @@ std::optional<Wide> Value::whole() const {
 std::string Value::format() const {
   if (kind == ValueKind::kTime)
     return formatTime(static_cast<int64_t>(std::clamp<Number>(number(), INT64_MIN, INT64_MAX)));
+  if (std::isnan(nearest)) return "NaN";
   const std::optional<Wide> integer = whole();
   return integer ? fmt::format("{}", *integer) : fmt::format("{}", nearest);
 }

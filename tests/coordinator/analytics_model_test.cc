@@ -353,7 +353,7 @@ class AnalyticsModelTest : public testing::TestWithParam<unsigned> {
     const long double sum = static_cast<long double>(wholes) + others;
     for (const auto& [figure, expected] :
          {std::pair{found.sum, sum}, {found.average, sum / static_cast<long double>(numbers.size())}}) {
-      ASSERT_TRUE(std::isnan(expected) ? figure == "nan"
+      ASSERT_TRUE(std::isnan(expected) ? figure == "NaN"
                                        : read(figure) == expected || std::abs(read(figure) - expected) <=
                                                                          std::abs(expected) * 1e-14 + 1e-300)
           << figure << " for " << expected;

@@ -285,6 +285,7 @@ TEST(AnalyticsMemory, UniqueValuesFinishOrAreRefusedCleanly) {
   EXPECT_EQ(table.count("id:u199999"), 1);
   EXPECT_EQ(table.countDistinct("part:7", "id"), 2000);
   EXPECT_THAT(allKeys(table, asking("*").addOrderBy("id", true).setLimit(2)), ElementsAre("99999", "99998"));
+  EXPECT_EQ(table.breakdown(Breakdown().addStatistics("id")).groups.at(0).count, 200'001);
   const FieldSummary id = table.listFields({.prefix = "id", .values = 1}).at(0);
   EXPECT_EQ(id.rows, 200'000);
   EXPECT_EQ(id.distinctValues, std::nullopt);
