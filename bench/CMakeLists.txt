@@ -14,3 +14,6 @@ target_link_libraries(generate_profiles PRIVATE lemon_profiles CLI11::CLI11)
 
 add_executable(send_updates send_updates.cc)
 target_link_libraries(send_updates PRIVATE lemon_client CLI11::CLI11 fmt::fmt simdjson::simdjson Threads::Threads)
+
+add_executable(time_calls calls/client.cc calls/main.cc calls/operations.cc)
+target_link_libraries(time_calls PRIVATE lemon_client lemon_events lemon_idl CLI11::CLI11 Threads::Threads)

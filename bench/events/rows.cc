@@ -49,6 +49,10 @@ Row makeRow(uint64_t seed, uint64_t index) {
   return row;
 }
 
+std::string makeKey(uint64_t seed, uint64_t index) {
+  return Random(seed, Random::Purpose::kRow, index).key();
+}
+
 std::string toJsonLine(const Row& row) {
   std::string line = R"({"_key":")" + row.key;
   for (const Cell& cell : row.cells) {

@@ -34,6 +34,9 @@ struct Row {
 // Depends on nothing but its arguments, so any row can be made again.
 Row makeRow(uint64_t seed, uint64_t index);
 
+// That row's key, which is much quicker to make.
+std::string makeKey(uint64_t seed, uint64_t index);
+
 // One line of JSON, with `_key` first.
 std::string toJsonLine(const Row& row);
 

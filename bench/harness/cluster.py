@@ -2,7 +2,6 @@
 
 import os
 import resource
-import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -11,15 +10,16 @@ from pathlib import Path
 from .checks import check_answers
 from .console import progress
 from .lemon import Lemon, start_lemon, start_lemond
-from .process import Command, Daemon, daemon
+from .process import Command, Daemon, daemon, free_port
 from .report import table, verdict
 from .scenario import LOAD
-from .system import Read, Timing
-from .workload import Workload
+from .system import Timing
+from .workload import Read, Workload
 
 REGION_SERVERS = 3
 # The most CPU that the cluster should spend, as a multiple of standalone's.
 _TARGETS = {Read.COUNT.value: 3, Read.PAGE.value: 2, LOAD: 3.5}
+_READS = [Read.COUNT, Read.PAGE]
 _ZOOKEEPER = Path(__file__).parents[2] / "docs/examples/zookeeper.sh"
 
 
@@ -34,19 +34,13 @@ class _Cost:
         return self.servers_us + self.client_us
 
 
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
-
-
 @contextmanager
 def _start_cluster(
     programs: Path, folder: Path, workload: Workload, shards: int
 ) -> Iterator[tuple[Lemon, list[Daemon]]]:
     """A coordinator and the region servers, each with a copy of every shard, and all their processes."""
     folder.mkdir()
-    port = _free_port()
+    port = free_port()
     with ExitStack() as stack:
         zookeeper = stack.enter_context(daemon([_ZOOKEEPER, folder / "zk", port], folder / "zookeeper.log"))
         zookeeper.wait_until((folder / "zk/version-2/snapshot.0").exists)
@@ -80,8 +74,8 @@ def _costs(
     os.sync()
     costs = {LOAD: _cost(LOAD, servers, lambda: lemon.load(workload.rows))}
     lemon.compact()
-    check_answers(lemon, workload, updated=False)
-    for read in Read:
+    check_answers(lemon, workload, _READS)
+    for read in _READS:
         if warmup:
             lemon.time_reads(read, warmup)
         costs[read.value] = _cost(read.value, servers, lambda: lemon.time_reads(read, seconds))

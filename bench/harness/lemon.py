@@ -8,27 +8,15 @@ from pathlib import Path
 
 from .console import BenchError
 from .process import Command, Daemon, daemon, run
-from .system import (
-    CLIENTS,
-    PAGE_ROWS,
-    STEADY_BATCH_ROWS,
-    STEADY_RATE,
-    UPDATE_BATCH_ROWS,
-    Read,
-    System,
-    Timing,
-)
-from .workload import Query, Row, Workload
+from .system import CLIENTS, STEADY_BATCH_ROWS, STEADY_RATE, UPDATE_BATCH_ROWS, System, Timing
+from .workload import PAGE_ROWS, Query, Read, Row, Workload
 
 MEMORY_GIB = 2
 _TABLE = "bench"
-_READ_OPTIONS: dict[Read, Command] = {
-    Read.COUNT: ["--op", "count"],
-    Read.PAGE: ["--op", "rows", "--limit", PAGE_ROWS],
-}
+_OPERATIONS = {Read.PAGE: "rows", Read.TOP: "rows", Read.BREAKDOWN: "breakdown"}
 
 
-def _update_timing(output: str) -> Timing:
+def timing_of_batches(output: str) -> Timing:
     sent = json.loads(output)
     return Timing.of_requests(sent["rows"], sent["seconds"], sent["batch_ms"])
 
@@ -47,31 +35,39 @@ class Lemon(System):
         self._workload = workload
 
     def create_table(self, shards: int, replicas: int = 1) -> None:
-        self._cli("table", "create", _TABLE, "--shards", shards, "--replicas", replicas)
+        types = [f"--type={field}={kind}" for field, kind in self._workload.types.items() if kind != "text"]
+        self.cli("table", "create", _TABLE, "--shards", shards, "--replicas", replicas, *types)
 
     def load(self, rows: Path) -> Timing:
         start = time.monotonic()
-        self._cli("import", _TABLE, rows)
+        self.cli("import", _TABLE, rows)
         seconds = time.monotonic() - start
-        return Timing(int(self._cli("count", _TABLE, "*")), seconds)
+        return Timing(int(self.cli("count", _TABLE, "*")), seconds)
 
     def update(self, updates: Path) -> Timing:
-        return _update_timing(run(self._send_updates([updates], UPDATE_BATCH_ROWS)))
+        return timing_of_batches(run(self._send_updates([updates], UPDATE_BATCH_ROWS)))
 
     def compact(self) -> None:
-        self._cli("table", "compact", _TABLE)
+        self.cli("table", "compact", _TABLE)
 
     def counts(self) -> list[int]:
-        output = self._cli("count", _TABLE, "--file", self._workload.query_texts)
+        output = self.cli("count", _TABLE, "--file", self._workload.query_texts)
         return [int(line) for line in output.splitlines()]
 
-    def page(self, query: Query) -> list[Row]:
-        output = self._cli("query", _TABLE, query.text, "--limit", PAGE_ROWS)
+    def rows(self, read: Read, query: Query) -> list[Row]:
+        output = self.cli("query", _TABLE, query.text, *self._options(read))
         return [json.loads(line) for line in output.splitlines()]
 
+    def breakdown(self, query: Query) -> dict[str, int]:
+        output = self.cli("breakdown", _TABLE, query.text, *self._options(Read.BREAKDOWN))
+        return {line["value"]: line["count"] for line in map(json.loads, output.splitlines())}
+
     def time_reads(self, read: Read, seconds: int) -> Timing:
-        load: Command = ["--file", self._workload.query_texts, "--clients", CLIENTS, "--seconds", seconds]
-        seen = json.loads(self._cli("bench", _TABLE, *load, *_READ_OPTIONS[read]))
+        queries = self._folder / "queries.txt"
+        queries.write_text("".join(query.text + "\n" for query in self._workload.queries_for(read)))
+        load: Command = ["--file", queries, "--clients", CLIENTS, "--seconds", seconds]
+        operation: Command = ["--op", _OPERATIONS.get(read, "count"), *self._options(read)]
+        seen = json.loads(self.cli("bench", _TABLE, *load, *operation))
         if seen["errors"]:
             raise BenchError(f"{seen['errors']} of {self.name}'s queries failed")
         return Timing(seen["qps"] * seconds, seconds, seen["p50_ms"], seen["p99_ms"])
@@ -86,18 +82,26 @@ class Lemon(System):
             sender.wait_for_line(started)
             yield achieved
             output = sender.finish()
-        achieved.append(_update_timing(output))
+        achieved.append(timing_of_batches(output))
 
     def epochs(self) -> dict[int, int]:
         """Of each shard."""
-        shards = map(json.loads, self._cli("shard", "list", _TABLE).splitlines())
+        shards = map(json.loads, self.cli("shard", "list", _TABLE).splitlines())
         return {shard["shard"]: shard["epoch"] for shard in shards}
 
     def live_servers(self) -> int:
-        return len(json.loads(self._cli("status"))["live_servers"])
+        return len(json.loads(self.cli("status"))["live_servers"])
 
-    def _cli(self, *arguments: str | int | float | Path) -> str:
+    def cli(self, *arguments: str | int | float | Path) -> str:
         return run([self._programs / "lemon", "--server", self._address, *arguments])
+
+    def _options(self, read: Read) -> Command:
+        by = self._workload.by
+        if read == Read.BREAKDOWN:
+            return ["--by", by, "--limit", self._workload.tags[by]]
+        if read == Read.TOP:
+            return ["--limit", PAGE_ROWS, "--order-by", by, "--desc"]
+        return ["--limit", PAGE_ROWS] if read == Read.PAGE else []
 
     def _send_updates(self, files: Sequence[Path], batch_rows: int) -> Command:
         options: Command = ["--server", self._address, "--batch-rows", batch_rows, "--in-flight", CLIENTS]

@@ -14,8 +14,8 @@ from typing import Any
 from .console import BenchError
 from .opensearch_server import opensearch_node
 from .process import Daemon
-from .system import CLIENTS, PAGE_ROWS, UPDATE_BATCH_ROWS, Read, System, Timing
-from .workload import KEY, Query, Row, Workload, keyed_lines
+from .system import CLIENTS, UPDATE_BATCH_ROWS, System, Timing
+from .workload import KEY, PAGE_ROWS, Query, Read, Row, Workload, keyed_lines, row_of
 from .wrk import time_posts
 
 Json = dict[str, Any]
@@ -33,19 +33,28 @@ _SETTINGS = {
     "queries.cache.enabled": False,
     "requests.cache.enable": False,
 }
-_MAPPINGS = {"dynamic_templates": [{"all": {"match_mapping_type": "string", "mapping": {"type": "keyword"}}}]}
-_READS: dict[Read, tuple[str, Json]] = {
-    Read.COUNT: (f"{_INDEX}/_count", {}),
-    Read.PAGE: (f"{_INDEX}/_search", {"size": PAGE_ROWS, "track_total_hits": False}),
-}
+_TYPES = {"text": "keyword", "int": "integer", "float": "double", "time": "date"}
 
 
-def _request_body(read: Read, query: Query) -> str:
+def _request(read: Read, workload: Workload) -> tuple[str, Json]:
+    """The path, and the body but for its query."""
+    search, by = f"{_INDEX}/_search", workload.by
+    page = {"size": PAGE_ROWS, "track_total_hits": False}
+    if read == Read.BREAKDOWN:
+        return search, page | {"size": 0, "aggs": {"by": {"terms": {"field": by, "size": workload.tags[by]}}}}
+    if read == Read.TOP:
+        return search, page | {"sort": [{by: "desc"}]}
+    return (search, page) if read == Read.PAGE else (f"{_INDEX}/_count", {})
+
+
+def _body(query: Query, rest: Json) -> str:
     clauses: Json = {"filter": [], "must_not": []}
     for group in query.groups:
         kind, values = ("term", group.values[0]) if len(group.values) == 1 else ("terms", group.values)
         clauses["must_not" if group.negated else "filter"].append({kind: {group.field: values}})
-    return json.dumps({"query": {"bool": clauses}} | _READS[read][1], separators=(",", ":"))
+    for bounds in query.ranges:
+        clauses["filter"].append({"range": {bounds.field: {"gte": bounds.low, "lte": bounds.high}}})
+    return json.dumps({"query": {"bool": clauses}} | rest, separators=(",", ":"))
 
 
 @dataclass(frozen=True)
@@ -68,6 +77,7 @@ def _write_bulks(source: Path, action: bytes, batch_rows: int, folder: Path) -> 
 
 class OpenSearch(System):
     name = "OpenSearch"
+    is_slow_to_warm = True
 
     def __init__(self, server: Daemon, address: str, folder: Path, workload: Workload) -> None:
         self.server = server
@@ -79,9 +89,8 @@ class OpenSearch(System):
 
     def create_index(self, shards: int) -> None:
         # Fields that are declared ahead spare the load its mapping updates.
-        with self._workload.rows.open() as rows:
-            fields = {field for line in itertools.islice(rows, 10_000) for field in json.loads(line)} - {KEY}
-        mappings = _MAPPINGS | {"properties": {field: {"type": "keyword"} for field in fields}}
+        types = dict.fromkeys(self._workload.tags, "text") | self._workload.types
+        mappings = {"properties": {field: {"type": _TYPES[kind]} for field, kind in types.items()}}
         self._call("GET", "/_cluster/health?wait_for_status=green")
         settings = _SETTINGS | {"number_of_shards": shards}
         self._call("PUT", _INDEX, json.dumps({"settings": settings, "mappings": mappings}))
@@ -110,16 +119,22 @@ class OpenSearch(System):
     def counts(self) -> list[int]:
         return [self._read(Read.COUNT, query)["count"] for query in self._workload.queries]
 
-    def page(self, query: Query) -> list[Row]:
-        return [{KEY: hit["_id"]} | hit["_source"] for hit in self._read(Read.PAGE, query)["hits"]["hits"]]
+    def rows(self, read: Read, query: Query) -> list[Row]:
+        return [{KEY: hit["_id"]} | row_of(hit["_source"]) for hit in self._read(read, query)["hits"]["hits"]]
+
+    def breakdown(self, query: Query) -> dict[str, int]:
+        buckets = self._read(Read.BREAKDOWN, query)["aggregations"]["by"]["buckets"]
+        return {bucket["key"]: bucket["doc_count"] for bucket in buckets}
 
     def time_reads(self, read: Read, seconds: int) -> Timing:
+        path, rest = _request(read, self._workload)
         bodies = self._folder / "requests.jsonl"
-        bodies.write_text("".join(_request_body(read, query) + "\n" for query in self._workload.queries))
-        return time_posts(f"http://{self._address}{_READS[read][0]}", bodies, CLIENTS, seconds)
+        bodies.write_text("".join(_body(query, rest) + "\n" for query in self._workload.queries_for(read)))
+        return time_posts(f"http://{self._address}{path}", bodies, CLIENTS, seconds)
 
     def _read(self, read: Read, query: Query) -> Json:
-        return self._call("POST", _READS[read][0], _request_body(read, query))
+        path, rest = _request(read, self._workload)
+        return self._call("POST", path, _body(query, rest))
 
     def _send(self, bulks: Sequence[_Bulk]) -> Timing:
         def send(bulk: _Bulk) -> float:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .console import BenchError, progress
+from .conda import find_or_install
+from .console import BenchError
 from .process import Daemon, daemon, run
 
 _PACKAGE = "opensearch=3.5"
@@ -25,33 +26,8 @@ indices.memory.index_buffer_size: 30%
 """
 
 
-def _cached_prefix() -> Path:
-    # The unprivileged user that runs OpenSearch for root cannot read root's home.
-    cache = "/var/cache" if os.geteuid() == 0 else os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(cache) / "lemon-bench" / "opensearch"
-
-
-def find_or_install(prefix: Path | None) -> Path:
-    """The conda prefix that holds OpenSearch: the given one, or one in the user's cache."""
-    if prefix is not None:
-        if not (prefix / _DISTRIBUTION).is_dir():
-            raise BenchError(f"{prefix} is not a conda prefix with OpenSearch: it has no {_DISTRIBUTION}")
-        return prefix
-    prefix = _cached_prefix()
-    complete = prefix / f".installed-{_PACKAGE}"
-    if not complete.exists():
-        if shutil.which("micromamba") is None:
-            raise BenchError(
-                "OpenSearch is installed with micromamba, which is not on the PATH. Install micromamba, "
-                "or name a conda prefix that holds conda-forge's opensearch with --opensearch-prefix, "
-                "or pass --only lemon"
-            )
-        progress(f"Installing OpenSearch in {prefix}")
-        shutil.rmtree(prefix, ignore_errors=True)
-        channel = ["--override-channels", "--channel", "conda-forge"]
-        run(["micromamba", "create", "--yes", "--prefix", prefix, *channel, _PACKAGE])
-        complete.touch()
-    return prefix
+def find_opensearch(prefix: Path | None) -> Path:
+    return find_or_install("opensearch", [_PACKAGE], _DISTRIBUTION, prefix)
 
 
 def _hand_over(home: Path, prefix: Path, user: pwd.struct_passwd) -> None:

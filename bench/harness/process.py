@@ -4,6 +4,7 @@ import os
 import pwd
 import shlex
 import shutil
+import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -34,6 +35,12 @@ def run(command: Command, user: pwd.struct_passwd | None = None) -> str:
         output = (done.stderr or done.stdout)[-_SHOWN_CHARACTERS:]
         raise BenchError(f"{shlex.join(map(str, command))} ended with status {done.returncode}\n{output}")
     return done.stdout
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
 
 
 class Daemon:

@@ -2,21 +2,34 @@
 
 from collections.abc import Iterable, Sequence
 
+from .duck import DuckDB
 from .lemon import MEMORY_GIB, Lemon
 from .opensearch import OpenSearch
 from .scenario import LOAD, UPDATE, Measurement, Results
-from .system import STEADY_BATCH_ROWS, STEADY_RATE, Read
+from .system import STEADY_BATCH_ROWS, STEADY_RATE
+from .workload import Read
 
 # The least that LemonTable's rate should be as a multiple of a peer's, and the most for its disk.
-_RATE_TARGETS = {OpenSearch.name: {Read.COUNT.value: 10, Read.PAGE.value: 4, LOAD: 3, UPDATE: 4}}
-_DISK_TARGETS = {OpenSearch.name: 1}
+_RATE_TARGETS = {
+    OpenSearch.name: {
+        Read.COUNT.value: 20,
+        Read.PAGE.value: 6,
+        Read.BREAKDOWN.value: 10,
+        Read.RANGE.value: 3,
+        Read.TOP.value: 3,
+        LOAD: 5,
+        UPDATE: 6,
+    },
+    DuckDB.name: {LOAD: 2},
+}
+_DISK_TARGETS = {OpenSearch.name: 0.7}
 _MEMORY_TARGET_MB = 1.25 * MEMORY_GIB * 2**30 / 1e6
 _KEPT_TARGET = 0.8
 _P99_TARGET_MS = 20
 _STEADY_RATE_SLACK = 0.98
 
 _OPERATIONS = [*(read.value for read in Read), LOAD, UPDATE]
-_FIGURES = ["Per second", "p50 ms", "p99 ms", "Server CPU, us each"]
+FIGURES = ["Per second", "p50 ms", "p99 ms", "Server CPU, us each"]
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> str:
@@ -31,25 +44,26 @@ def verdict(target: str, met: bool) -> str:
     return f"{target}: {'met' if met else 'MISSED'}"
 
 
-def _figures(measurement: Measurement) -> list[str]:
+def figures(measurement: Measurement) -> list[str]:
     timing = measurement.timing
     latencies = ["" if latency is None else f"{latency:,.2f}" for latency in (timing.p50_ms, timing.p99_ms)]
     cpu_us = measurement.server_cpu_seconds / timing.operations * 1e6
-    return [f"{timing.rate:,.0f}", *latencies, f"{cpu_us:,.1f}"]
+    return [f"{timing.rate:,.{0 if timing.rate >= 100 else 2}f}", *latencies, f"{cpu_us:,.1f}"]
 
 
 def _speed(systems: Sequence[Results], ours: Results | None) -> str:
     rows = []
     for operation in _OPERATIONS:
         for results in systems:
-            measurement = results.operations[operation]
+            if (measurement := results.operations.get(operation)) is None:
+                continue
             comparison = ["", ""]
             if ours and results is not ours:
                 ratio = ours.operations[operation].timing.rate / measurement.timing.rate
-                target = _RATE_TARGETS[results.system][operation]
-                comparison = [f"{ratio:.2f}x", verdict(f"{target}x", ratio >= target)]
-            rows.append([operation, results.system, *_figures(measurement), *comparison])
-    return table(["Operation", "System", *_FIGURES, f"{Lemon.name}'s ratio", "Target"], rows, text_columns=2)
+                target = _RATE_TARGETS[results.system].get(operation)
+                comparison = [f"{ratio:.2f}x", verdict(f"{target}x", ratio >= target) if target else ""]
+            rows.append([operation, results.system, *figures(measurement), *comparison])
+    return table(["Operation", "System", *FIGURES, f"{Lemon.name}'s ratio", "Target"], rows, text_columns=2)
 
 
 def _space(systems: Sequence[Results], ours: Results | None) -> str:
@@ -57,8 +71,8 @@ def _space(systems: Sequence[Results], ours: Results | None) -> str:
     for results in systems:
         comparison = ["", ""]
         if ours and results is not ours:
-            ratio, target = ours.disk_bytes / results.disk_bytes, _DISK_TARGETS[results.system]
-            comparison = [f"{ratio:.2f}x", verdict(f"at most {target}x", ratio <= target)]
+            ratio, target = ours.disk_bytes / results.disk_bytes, _DISK_TARGETS.get(results.system)
+            comparison = [f"{ratio:.2f}x", verdict(f"at most {target}x", ratio <= target) if target else ""]
         disk.append(["disk, compacted", results.system, f"{results.disk_bytes / 1e6:,.0f}", *comparison])
         peak = results.peak_memory_bytes / 1e6
         outcome = verdict(f"at most {_MEMORY_TARGET_MB:,.0f}", peak <= _MEMORY_TARGET_MB)
@@ -78,11 +92,11 @@ def _under_updates(results: Results, achieved_rate: float) -> str:
             and achieved_rate >= _STEADY_RATE_SLACK * STEADY_RATE
         )
         outcome = verdict(f"{_KEPT_TARGET:.0%}, p99 under {_P99_TARGET_MS} ms", met)
-        rows.append([operation, *_figures(measurement), f"{kept:.0%}", outcome])
+        rows.append([operation, *figures(measurement), f"{kept:.0%}", outcome])
     return (
         f"{results.system} while {STEADY_RATE:,} updates a second arrive in batches of {STEADY_BATCH_ROWS} "
         f"(it took {achieved_rate:,.0f} a second, and their CPU is included):\n\n"
-        + table(["Operation", *_FIGURES, "Rate kept", "Target"], rows, text_columns=1)
+        + table(["Operation", *FIGURES, "Rate kept", "Target"], rows, text_columns=1)
     )
 
 

@@ -1,18 +1,21 @@
 """The steps that every system goes through, and what they measure."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .checks import check_answers
 from .console import progress
-from .system import UPDATE_BATCH_ROWS, Read, System, Timing
-from .workload import Workload
+from .system import UPDATE_BATCH_ROWS, System, Timing
+from .workload import Read, Workload
 
+SHORT_WARMUP = 3  # Seconds, for a system that only has caches to fill.
 LOAD = "load"
 UPDATE = f"one-field update, batches of {UPDATE_BATCH_ROWS:,}"
+# The reads whose answers after the updates the workload knows.
+_UPDATED_READS = [Read.COUNT, Read.PAGE]
 
 
 @dataclass(frozen=True)
@@ -39,40 +42,56 @@ def _folder_bytes(folder: Path) -> int:
     return total
 
 
+def measure(system: System, name: str, action: Callable[[], Timing]) -> Measurement:
+    progress(f"{system.name}: {name}: timing")
+    cpu_before = system.server.cpu_seconds()
+    timing = action()
+    cpu_seconds = timing.server_cpu_seconds or system.server.cpu_seconds() - cpu_before
+    progress(f"{system.name}: {name}: {timing.rate:,.0f} a second")
+    return Measurement(timing, cpu_seconds)
+
+
 @dataclass(frozen=True)
 class Scenario:
     system: System
     workload: Workload
     folder: Path
+    reads: Sequence[Read]
+    with_updates: bool
     seconds: int
     warmup: int
 
     def run(self) -> Results:
         system, workload = self.system, self.workload
         results = Results(system.name)
-        warm_up_updates, timed_updates = workload.split_updates(self.folder)
-        system.prepare_writes(workload.rows, [warm_up_updates, timed_updates])
+        reads = [read for read in self.reads if read in system.reads]
+        updates = workload.split_updates(self.folder) if self.with_updates and system.takes_updates else None
+        system.prepare_writes(workload.rows, updates or [])
         os.sync()  # Or the system's own syncs would wait for what the harness wrote.
 
-        results.operations[LOAD] = self._measure(LOAD, lambda: system.load(workload.rows))
+        results.operations[LOAD] = measure(system, LOAD, lambda: system.load(workload.rows))
         self._compact()
         results.disk_bytes = _folder_bytes(system.data_folder)
-        self._check(updated=False)
-        results.operations |= self._measure_reads("")
-
-        system.update(warm_up_updates)
-        results.operations[UPDATE] = self._measure(UPDATE, lambda: system.update(timed_updates))
-        system.refresh()
-        self._check(updated=True)
-
-        # Reverts and updates take turns, so that every write changes a value.
-        if (steady_updates := system.steady_updates([workload.reverts, workload.updates])) is not None:
-            self._compact()
-            with steady_updates as achieved:
-                results.under_updates = self._measure_reads(" under updates")
-            results.steady_updates = achieved[0]
+        self._check(reads, updated=False)
+        results.operations |= self._measure_reads(reads, "")
+        if updates:
+            self._run_updates(*updates, [read for read in reads if read in _UPDATED_READS], results)
         results.peak_memory_bytes = system.server.peak_memory_bytes()
         return results
+
+    def _run_updates(self, warm_up: Path, timed: Path, reads: Sequence[Read], results: Results) -> None:
+        system, workload = self.system, self.workload
+        system.update(warm_up)
+        results.operations[UPDATE] = measure(system, UPDATE, lambda: system.update(timed))
+        system.refresh()
+        self._check(_UPDATED_READS, updated=True)
+
+        # Reverts and updates take turns, so that every write changes a value.
+        if reads and (steady_updates := system.steady_updates([workload.reverts, workload.updates])):
+            self._compact()
+            with steady_updates as achieved:
+                results.under_updates = self._measure_reads(reads, " under updates")
+            results.steady_updates = achieved[0]
 
     def _say(self, message: str) -> None:
         progress(f"{self.system.name}: {message}")
@@ -81,24 +100,17 @@ class Scenario:
         self._say("compacting")
         self.system.compact()
 
-    def _check(self, updated: bool) -> None:
+    def _check(self, reads: Sequence[Read], updated: bool) -> None:
         self._say("checking answers")
-        check_answers(self.system, self.workload, updated)
+        check_answers(self.system, self.workload, reads, updated)
 
-    def _measure(self, name: str, action: Callable[[], Timing]) -> Measurement:
-        self._say(f"{name}: timing")
-        cpu_before = self.system.server.cpu_seconds()
-        timing = action()
-        cpu_seconds = self.system.server.cpu_seconds() - cpu_before
-        self._say(f"{name}: {timing.rate:,.0f} a second")
-        return Measurement(timing, cpu_seconds)
-
-    def _measure_reads(self, condition: str) -> dict[str, Measurement]:
-        measurements = {}
-        for read in Read:
+    def _measure_reads(self, reads: Sequence[Read], condition: str) -> dict[str, Measurement]:
+        system, measurements = self.system, {}
+        for read in reads:
             name = read.value + condition
-            if self.warmup:
+            system.prepare_reads(read)
+            if warmup := self.warmup if system.is_slow_to_warm else min(self.warmup, SHORT_WARMUP):
                 self._say(f"{name}: warming up")
-                self.system.time_reads(read, self.warmup)
-            measurements[read.value] = self._measure(name, lambda: self.system.time_reads(read, self.seconds))
+                system.time_reads(read, warmup)
+            measurements[read.value] = measure(system, name, lambda: system.time_reads(read, self.seconds))
         return measurements

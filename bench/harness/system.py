@@ -5,24 +5,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from enum import Enum
 from pathlib import Path
 
 from .process import Daemon
-from .workload import Query, Row
+from .workload import Query, Read, Row
 
 CLIENTS = 4  # Queries, or batches of writes, in flight at once.
-PAGE_ROWS = 300
 UPDATE_BATCH_ROWS = 1000
 STEADY_RATE = 5000
 STEADY_BATCH_ROWS = 100
-
-
-class Read(Enum):
-    """A way to answer a query."""
-
-    COUNT = "count"
-    PAGE = f"first {PAGE_ROWS} rows"
 
 
 @dataclass(frozen=True)
@@ -33,6 +24,7 @@ class Timing:
     seconds: float
     p50_ms: float | None = None
     p99_ms: float | None = None
+    server_cpu_seconds: float | None = None  # Where the system has to count it, to leave out its preparing.
 
     @property
     def rate(self) -> float:
@@ -51,6 +43,9 @@ class System(ABC):
     name: str
     server: Daemon
     data_folder: Path
+    reads = frozenset(Read)
+    takes_updates = True
+    is_slow_to_warm = False  # It compiles its code as it runs.
 
     def prepare_writes(self, rows: Path, updates: Sequence[Path]) -> None:
         """Does ahead of the clock whatever the client needs in order to send these files."""
@@ -58,8 +53,8 @@ class System(ABC):
     @abstractmethod
     def load(self, rows: Path) -> Timing: ...
 
-    @abstractmethod
-    def update(self, updates: Path) -> Timing: ...
+    def update(self, updates: Path) -> Timing:
+        raise NotImplementedError(f"{self.name} takes no updates")
 
     def refresh(self) -> None:
         """Makes every write so far visible to queries, where that takes a step."""
@@ -73,8 +68,15 @@ class System(ABC):
         """The answer to each of the workload's queries."""
 
     @abstractmethod
-    def page(self, query: Query) -> list[Row]:
-        """The first PAGE_ROWS matches, whole and with their keys."""
+    def rows(self, read: Read, query: Query) -> list[Row]:
+        """The first or the top PAGE_ROWS matches, whole and with their keys."""
+
+    @abstractmethod
+    def breakdown(self, query: Query) -> dict[str, int]:
+        """The number of matches with each value of the workload's field."""
+
+    def prepare_reads(self, read: Read) -> None:
+        """Does ahead of the clock whatever time_reads() needs."""
 
     @abstractmethod
     def time_reads(self, read: Read, seconds: int) -> Timing:
