@@ -18,6 +18,13 @@ namespace {
 // HBase's messages are Java stack traces.
 std::string firstLine(std::string_view message) { return escaped(message.substr(0, message.find('\n'))); }
 
+std::string causeOf(const apache::thrift::TException& error) {
+  using Broken = apache::thrift::transport::TTransportException;
+  const auto* broken = dynamic_cast<const Broken*>(&error);
+  if (broken != nullptr && broken->getType() == Broken::END_OF_FILE) return "the connection was closed";
+  return firstLine(error.what());
+}
+
 Column toColumn(std::string_view name, hbase::TCell& cell) {
   const size_t colon = std::min(name.find(':'), name.size());
   return {std::string(name.substr(0, colon)), std::string(name.substr(std::min(colon + 1, name.size()))),
@@ -98,7 +105,6 @@ std::string HbaseTable::address() const {
 
 template <typename Call>
 absl::Status HbaseConnection::guarded(const Call& call) {
-  namespace thrift = apache::thrift;
   const bool wasConnected = client_ != nullptr;
   absl::Status status;
   try {
@@ -108,13 +114,13 @@ absl::Status HbaseConnection::guarded(const Call& call) {
     status = unavailable("{}", firstLine(error.message));
   } catch (const hbase::IllegalArgument& error) {
     status = unavailable("{}", firstLine(error.message));  // Such as a scanner that has expired.
-  } catch (const thrift::TApplicationException& error) {
-    status = error.getType() == thrift::TApplicationException::UNKNOWN_METHOD
+  } catch (const apache::thrift::TApplicationException& error) {
+    status = error.getType() == apache::thrift::TApplicationException::UNKNOWN_METHOD
                  ? unsupported("the server does not offer HBase's Thrift1 service; Thrift2 will not do")
                  : unavailable("{}", firstLine(error.what()));
-  } catch (const thrift::TException& error) {
+  } catch (const apache::thrift::TException& error) {
     status = unavailable(
-        "{}{}", firstLine(error.what()),
+        "{}{}", causeOf(error),
         !wasConnected || hasAnswered_
             ? ""
             : " (is it a Thrift server, and do --framed and --compact match how it was started?)");
