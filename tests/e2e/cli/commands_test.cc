@@ -203,7 +203,7 @@ TEST_F(Commands, WrongUsageIsExitCodeTwo) {
       {{"put", "t", "k", "a"}, "expected COLUMN=VALUE"},
       {{"table", "create", "t", "--shards", "0"}, "from 1 to 1024"},
       {{"table", "alter", "t"}, "--add-family or --replicas"},
-      {{"bench", "t", "--file", "q", "--op", "sum"}, "count or rows"},
+      {{"bench", "t", "--file", "q", "--op", "sum"}, "count, rows or breakdown"},
   };
   for (const auto& [words, message] : cases) EXPECT_THAT(failure(2, words), HasSubstr(message));
 }
