@@ -77,7 +77,8 @@ class HbaseImport : public CliFixture {
     }
     Put wide("wide");
     for (int i = 0; i < 6'000; ++i)
-      wide.addColumn("a", std::to_string(random() % 3'500), bytes(valueBytes / 2), random() % 4);
+      wide.addColumn("a", std::to_string(random() % 3'500), bytes(valueBytes / 2),
+                     static_cast<int64_t>(random() % 4));
     for (int time = 0; time < 280; ++time) wide.addColumn("a", "series", bytes(4), time);
     writer.put(wide);
     writer.flush();
