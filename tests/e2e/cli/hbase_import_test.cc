@@ -71,7 +71,7 @@ class HbaseImport : public CliFixture {
       Put put(bytes(1 + random() % 6));
       for (size_t cells = 1 + random() % 12; cells > 0; --cells) {
         put.addColumn(families[random() % 3], qualifiers[random() % 5], bytes(random() % valueBytes),
-                      random() % 6);
+                      static_cast<int64_t>(random() % 6));
       }
       writer.put(put);
     }
