@@ -44,6 +44,7 @@ class CallStream final : public apache::thrift::transport::TVirtualTransport<Cal
   void sendReply();
 
   // What Thrift's protocols call. They are inline, and stand in for the library's own size checks.
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): how a TVirtualTransport is written.
   uint32_t readAll(uint8_t* bytes, uint32_t size) {
     expect(size);
     std::memcpy(bytes, next_, size);
@@ -64,6 +65,7 @@ class CallStream final : public apache::thrift::transport::TVirtualTransport<Cal
     std::memcpy(output_.get() + written_, bytes, size);
     written_ += size;
   }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   // Uninitialised, unlike a vector's.

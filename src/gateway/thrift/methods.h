@@ -42,7 +42,7 @@ class Methods {
   // `handle` takes the arguments and returns the result. Or it takes also a RowList to fill, or the Call, to
   // write a struct into. It may throw Error or a declared exception.
   template <typename Arguments, typename Result, typename Handle>
-  void add(Signature<Arguments, Result> signature, Handle handle) {
+  void add(Signature<Arguments, Result> signature, const Handle& handle) {
     const auto run = [handle](Call& call) {
       Arguments arguments;
       call.readArguments([&](TProtocol& in) { arguments.read(&in); });

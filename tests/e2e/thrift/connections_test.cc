@@ -46,7 +46,9 @@ std::string exchange(uint16_t port, const std::string& bytes, bool thenLeaves) {
   send(socket.getSocketFD(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
   if (thenLeaves) shutdown(socket.getSocketFD(), SHUT_WR);
   std::string reply;
-  for (std::array<uint8_t, 4096> piece{}; const uint32_t size = socket.read(piece.data(), piece.size());) {
+  std::array<uint8_t, 4096> piece{};
+  for (uint32_t size = 1; size > 0;) {
+    size = socket.read(piece.data(), piece.size());
     reply.append(piece.begin(), piece.begin() + size);
   }
   return reply;
@@ -206,12 +208,9 @@ TEST_F(ThriftConnections, ADeclaredSizeAllocatesNothing) {
 }
 
 TEST_F(ThriftConnections, ARequestPastTheLimitIsToldSoAndOneBelowItWorks) {
-  std::vector<hbase::BatchMutation> batch;
-  Texts keys;
-  for (int i = 0; i < 8; ++i) {
-    batch.push_back(
-        batchRow(keys.emplace_back(std::to_string(i)), {putCell("f:a", std::string(10 << 20, 'v'))}));
-  }
+  const Texts keys = {"0", "1", "2", "3", "4", "5", "6", "7"};
+  std::vector batch(keys.size(), batchRow("", {putCell("f:a", std::string(10 << 20, 'v'))}));
+  for (size_t i = 0; i < keys.size(); ++i) batch[i].row = keys[i];
   for (const bool isFramed : {false, true}) {
     Client other(connectThrift(server.thriftPort(), {isFramed}));
     EXPECT_TRUE(throwsIoError([&] { other.mutateRows("t", batch, {}); }, "past the limit of 64"));
