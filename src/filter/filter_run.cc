@@ -32,6 +32,8 @@ bool passesCell(const Filter& filter, const Cell& cell) {
 FilterRun::FilterRun(const Filter& filter, bool reversed) : reversed_(reversed), root_(prepare(filter)) {
   std::ranges::sort(droppedColumns_);
   findWhiles(root_);
+  constexpr size_t kFewColumns = 8;
+  isSimpleTest_ = root_.isWholeRowTest && droppedColumns_.empty() && columnTests_.size() <= kFewColumns;
 }
 
 FilterRun::Node FilterRun::prepare(const Filter& filter) {
@@ -42,6 +44,7 @@ FilterRun::Node FilterRun::prepare(const Filter& filter) {
   node.isWholeRowTest =
       node.testsKey || kind == Kind::kSingleColumn || (!filter.children.empty() && !node.hasState);
   ++size_;
+  if (kind == Kind::kSingleColumn) columnTests_.push_back(&filter);
   changesValues_ |= kind == Kind::kLengthOnly || kind == Kind::kKeyOnly;
   if (node.hasState) state_.push_back(0);
   if (kind == Kind::kSingleColumn && filter.dropsColumn)
@@ -108,6 +111,27 @@ bool FilterRun::passesRow(const Node& node) const {
   const auto passes = [&](const Node& child) { return passesRow(child); };
   return filter.kind == Kind::kOr ? std::ranges::any_of(node.children, passes)
                                   : std::ranges::all_of(node.children, passes);
+}
+
+// Every row of a scan runs this, and it is faster with the reader inlined.
+[[gnu::flatten]] void FilterRun::findTested(std::string_view packedRow) {
+  tested_.clear();
+  size_t testsLeft = columnTests_.size();
+  for (CellReader reader(packedRow); testsLeft > 0 && reader.next();) {
+    const Cell& cell = reader.cell();
+    const auto tests = std::ranges::count_if(columnTests_, [&](const Filter* test) {
+      return isSameBytes(test->qualifier, cell.qualifier) && test->family == cell.family;
+    });
+    if (tests > 0) tested_.push_back(cell);
+    testsLeft -= tests;
+  }
+}
+
+bool FilterRun::keepsRow(std::string_view key, std::string_view packedRow) {
+  findTested(packedRow);
+  key_ = key;
+  cells_ = tested_;
+  return passesRow(root_);
 }
 
 void FilterRun::apply(std::string_view key, std::vector<Cell>& cells) {

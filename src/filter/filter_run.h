@@ -35,6 +35,11 @@ class FilterRun {
   // is valid until the next call.
   void apply(std::string_view key, std::vector<Cell>& cells);
 
+  // Whether it keeps a row as it is or drops it, by the key and a few columns. Then keepsRow() may take the
+  // place of apply() for a packed row with one version of each column, and is faster.
+  bool isSimpleTest() const { return isSimpleTest_; }
+  bool keepsRow(std::string_view key, std::string_view packedRow);
+
   bool changesValues() const { return changesValues_; }
   // The number of filters, as a measure of what a row costs.
   size_t size() const { return size_; }
@@ -62,6 +67,7 @@ class FilterRun {
   bool isFinished(const Node& node) const;
   bool passesKey(const Node& node, std::string_view key) const;
   bool passesRow(const Node& node) const;
+  void findTested(std::string_view packedRow);
   std::span<const Cell> versionsOf(const Filter& filter) const;
 
   // Each takes out of `kept` what the node drops.
@@ -79,12 +85,15 @@ class FilterRun {
   bool changesValues_ = false;
   std::vector<uint64_t> state_;  // The rows that a kPage has passed, and whether a kWhile has ended.
   std::vector<std::pair<std::string_view, std::string_view>> droppedColumns_;  // Sorted.
+  std::vector<const Filter*> columnTests_;
   const Node root_;
   std::vector<const Node*> whiles_;
+  bool isSimpleTest_ = false;
 
   // The row at hand.
   std::string_view key_;
   std::span<const Cell> cells_;
+  std::vector<Cell> tested_;
   Selection kept_;
   std::vector<size_t> pagesPassed_;  // Slots that count the row, if it is returned through them.
   std::string lengths_;

@@ -34,13 +34,15 @@ class RowSieve {
   // As Projector::project().
   std::optional<std::string_view> sift(const StoredRow& row) {
     if (!run_) return projector_.project(row);
+    // Then the stored bytes may do, without being packed again.
+    const bool isAllVisible = row.isPlain && row.expiry > now_ && projector_.keepsEverything();
+    if (isAllVisible && run_->isSimpleTest())
+      return run_->keepsRow(row.key, row.row) ? projector_.project(row) : std::nullopt;
     if (run_->dropsKey(row.key)) return std::nullopt;
     std::vector<Cell>& cells = projector_.select(row);
     const size_t selected = cells.size();
     run_->apply(row.key, cells);
-    // Then the stored bytes may do, without being packed again.
-    if (cells.size() == selected && !run_->changesValues() && row.isPlain && projector_.keepsEverything())
-      return projector_.project(row);
+    if (isAllVisible && cells.size() == selected && !run_->changesValues()) return projector_.project(row);
     return projector_.pack(cells);
   }
 
