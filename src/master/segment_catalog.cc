@@ -79,7 +79,8 @@ class Resolver {
       return limitExceeded("{} is past the limit of {} saved queries within each other", chain_[0],
                            kMaxChain);
     }
-    if ((bytes_ += segment.query().size()) > kMaxQueryBytes) {
+    bytes_ += segment.query().size();
+    if (bytes_ > kMaxQueryBytes) {
       return limitExceeded("with its segments written out, the query is past the limit of {}",
                            formatBytes(kMaxQueryBytes));
     }

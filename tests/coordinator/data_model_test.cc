@@ -56,7 +56,7 @@ class DataModelTest : public testing::TestWithParam<unsigned> {
   }
 
   std::string randomValue(const std::string& qualifier) {
-    const std::string word = fmt::format("{}{}", "pP"[below(2)], below(qualifier == "b" ? 2 : 20));
+    std::string word = fmt::format("{}{}", "pP"[below(2)], below(qualifier == "b" ? 2 : 20));
     if (qualifier == "number") return fmt::format("{}{}", below(4) == 0 ? "0" : "", below(30));
     switch (below(16)) {
       case 0:

@@ -281,7 +281,9 @@ class FilterMaker {
               ModelCells either;
               for (const ModelCell& cell : cells) {
                 const auto takes = [&](size_t i) {
-                  return next[i] < kept[i].size() && kept[i][next[i]] == cell && ++next[i] > 0;
+                  const bool isNext = next[i] < kept[i].size() && kept[i][next[i]] == cell;
+                  if (isNext) ++next[i];
+                  return isNext;
                 };
                 if (int{takes(0)} + int{takes(1)} > 0) either.push_back(cell);
               }

@@ -191,8 +191,6 @@ TEST_F(SegmentTest, ChangesNothingForAQueryOrATagThatIsRefused) {
 TEST_F(SegmentTest, NeverChangesARowThatHasStoppedMatching) {
   constexpr unsigned kRows = 600;
   for (const bool deletes : {true, false}) {
-    std::vector<Put> doomed;
-    for (unsigned i = 0; i < kRows; ++i) doomed.push_back(rowOf(keyOf(i), {{"state", "doomed"}}));
     std::atomic<bool> isDone = false;
     auto changing = std::async(std::launch::async, [&] {
       uint64_t rows = 0;
@@ -203,11 +201,12 @@ TEST_F(SegmentTest, NeverChangesARowThatHasStoppedMatching) {
       return rows;
     });
     std::vector<std::future<bool>> writers;
+    writers.reserve(6);
     for (unsigned writer = 0; writer < 6; ++writer) {
       writers.push_back(std::async(std::launch::async, [&, writer] {
         bool isKept = true;
         for (unsigned i = writer; i < kRows; i += 6) {
-          table.put(doomed[i]);
+          table.put(rowOf(keyOf(i), {{"state", "doomed"}}));
           table.put(rowOf(keyOf(i), {{"state", "kept"}}));
           isKept &= table.get(Get(keyOf(i))).has_value();
         }
