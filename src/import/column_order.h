@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/hash.h"
+#include "base/short_bytes.h"
 #include "import/row_reader.h"
 #include "model/mutation.h"
 
@@ -39,6 +40,11 @@ class ColumnOrder {
     std::string qualifier;
   };
 
+  struct SameName {
+    using is_transparent = void;
+    bool operator()(std::string_view a, std::string_view b) const { return equalBytes(a, b); }
+  };
+
   Column& learn(std::string_view name);
   void rankColumns();
 
@@ -46,7 +52,7 @@ class ColumnOrder {
   std::string strayFamilyName_;
 
   std::deque<Column> columns_;
-  absl::flat_hash_map<std::string, Column*, BytesHash, BytesEqual> byName_;
+  absl::flat_hash_map<std::string, Column*, BytesHash, SameName> byName_;
   std::vector<Column*> byRank_;
   size_t nameBytes_ = 0;
   size_t unsortedCells_ = 0;  // Left to the builder since the last ranking.

@@ -107,6 +107,7 @@ BitmapIndex::BitmapIndex(PostingCache& postings, FieldCache& fields)
 
 void BitmapIndex::setRules(RuleVersions rules) {
   rules_ = std::move(rules);
+  columns_.clear();
   mayLackNames_ |= rules_.next != nullptr;
 }
 
@@ -190,54 +191,52 @@ void BitmapIndex::postMutate(const RowChange& change, uint64_t position, Batch& 
   const Change gain(position, offsetOf(change.id), false);
   const Change loss(position, offsetOf(change.id), true);
   appendVarint(journal_, change.id);
-  PostingKeyBuilder keys(segmentOf(change.id));
-  if (change.isCreated || change.isDeleted) record(keys.liveRows(), change.isCreated ? gain : loss);
+  const Segment segment = segmentOf(change.id);
+  if (change.isCreated || change.isDeleted)
+    record(PostingKeyBuilder(segment).liveRows(), change.isCreated ? gain : loss);
   for (const CellChange& cell : change.cells) {
-    const uint64_t generation = rules_.current->generationOf(cell.family, cell.qualifier);
-    keys.setColumn(cell.family, cell.qualifier, generation);
-    indexCell(cell, rules_.current->find(cell.family, cell.qualifier), keys, gain, batch);
+    WrittenColumns::Column& current = columns_.find(*rules_.current, segment, cell.family, cell.qualifier);
+    const uint64_t generation = current.generation;
+    indexCell(cell, current, gain, batch);
     if (rules_.next == nullptr) continue;
-    if (const uint64_t next = rules_.next->generationOf(cell.family, cell.qualifier); next != generation) {
-      keys.setColumn(cell.family, cell.qualifier, next);
-      indexCell(cell, rules_.next->find(cell.family, cell.qualifier), keys, gain, batch);
-    }
+    WrittenColumns::Column& next = columns_.find(*rules_.next, segment, cell.family, cell.qualifier);
+    if (next.generation != generation) indexCell(cell, next, gain, batch);
   }
   appendSized(journal_, {});
-
-  // A column can be new to the shard only if its term of existence is new to the memstore.
-  active_->commit([&](size_t added) {
-    const auto column = std::ranges::lower_bound(gainedColumns_, added, {}, &GainedColumn::added);
-    if (column == gainedColumns_.end() || column->added != added) return;
-    catalog_.note(column->cell->family, column->cell->qualifier, *column->rule, position, batch);
-  });
-  gainedColumns_.clear();
-  if (gainedColumns_.capacity() * sizeof(GainedColumn) > kMostScratchBytes) gainedColumns_.shrink_to_fit();
+  active_->commit();
 }
 
-void BitmapIndex::indexCell(const CellChange& cell, const IndexRule& rule, PostingKeyBuilder& keys,
-                            Change gain, Batch& batch) {
+void BitmapIndex::indexCell(const CellChange& cell, WrittenColumns::Column& column, Change gain, Batch& batch) {
+  const IndexRule& rule = *column.rule;
   const Change loss(gain.position(), gain.offset(), true);
   std::span<const CellTerm> before;
   std::span<const CellTerm> after;
   if (cell.before) before = oldTerms_.extract(rule, *cell.before);
   if (cell.after) after = newTerms_.extract(rule, *cell.after);
-  if (!cell.before) {
-    // The term of existence sorts first.
-    gainedColumns_.emplace_back(active_->uncommitted(), &cell, &rule);
-    if (mayLackNames_ && !rule.field.empty())
+  if (!cell.before && column.exists == nullptr) {
+    // A column can be new to the shard only if its term of existence is new to the memstore.
+    bool isNew = false;
+    std::tie(column.exists, isNew) = active_->listOf(column.prefix + static_cast<char>(TermKind::kExists));
+    if (isNew || (mayLackNames_ && !rule.field.empty()))
       catalog_.note(cell.family, cell.qualifier, rule, gain.position(), batch);
-    if (after.empty()) active_->add(keys.term(TermKind::kExists), std::nullopt);
   }
   for (const CellTerm& term : before) {
-    if (!std::ranges::binary_search(after, term)) record(keys.term(term.kind, term.value), loss);
+    if (!std::ranges::binary_search(after, term))
+      appendSized(journal_, active_->add(column.prefix, term.kind, term.value, loss));
   }
   for (const CellTerm& term : after) {
-    if (!std::ranges::binary_search(before, term)) record(keys.term(term.kind, term.value), gain);
+    if (term.kind == TermKind::kExists) {
+      if (!cell.before) active_->addTo(*column.exists, gain);
+    } else if (!std::ranges::binary_search(before, term)) {
+      active_->add(column.prefix, term.kind, term.value, gain);
+    }
   }
   if (rule.type != FieldType::kText) {
     const std::optional<Ordinal> old = cell.before ? oldTerms_.ordinal() : std::nullopt;
     if (const std::optional<Ordinal> ordinal = cell.after ? newTerms_.ordinal() : std::nullopt;
         ordinal != old) {
+      PostingKeyBuilder keys(column.segment);
+      keys.setColumn(cell.family, cell.qualifier, column.generation);
       const std::string_view key = keys.numbers(gain.offset());
       if (!ordinal) appendSized(journal_, key);
       active_->add(key, NumberChange{ordinal ? gain : loss, ordinal.value_or(0)});
@@ -264,6 +263,7 @@ void BitmapIndex::preFlush(uint64_t position) {
   if (frozen_ != nullptr) return;
   frozen_ = std::exchange(active_, std::make_shared<Memstore>(position));
   frozen_->freeze();
+  columns_.clear();
   mayLackNames_ = rules_.next != nullptr;
 }
 
@@ -311,7 +311,7 @@ absl::Status BitmapIndex::flush(Store& store) {
 void BitmapIndex::postFlush() { frozen_.reset(); }
 
 size_t BitmapIndex::memoryBytes() const {
-  return active_->memoryBytes() + (frozen_ != nullptr ? frozen_->memoryBytes() : 0);
+  return active_->memoryBytes() + columns_.memoryBytes() + (frozen_ != nullptr ? frozen_->memoryBytes() : 0);
 }
 
 IndexView BitmapIndex::view(StoreReader snapshot, uint64_t position, RowId nextId) const {

@@ -15,6 +15,7 @@
 #include "index/number_block.h"
 #include "index/posting.h"
 #include "index/terms.h"
+#include "index/written_columns.h"
 #include "region/region_observer.h"
 
 namespace lemon {
@@ -106,15 +107,7 @@ class BitmapIndex : public RegionObserver {
  private:
   friend struct IndexView;
 
-  // A column that the current row did not have, and the memstore's number for adding its term of existence.
-  struct GainedColumn {
-    size_t added;
-    const CellChange* cell;
-    const IndexRule* rule;
-  };
-
-  void indexCell(const CellChange& cell, const IndexRule& rule, PostingKeyBuilder& keys, Change gain,
-                 Batch& batch);
+  void indexCell(const CellChange& cell, WrittenColumns::Column& column, Change gain, Batch& batch);
   void record(std::string_view key, Change change);
   void addRow(RowId id, std::string_view row, const IndexRules& rules, const IndexRules* unlessIn,
               uint64_t position);
@@ -138,7 +131,7 @@ class BitmapIndex : public RegionObserver {
   // What the slice being applied has changed, so that a restart can rebuild the memstore: for each row its
   // ID and the keys that it lost.
   std::string journal_;
-  std::vector<GainedColumn> gainedColumns_;
+  WrittenColumns columns_;
   TermExtractor oldTerms_;
   TermExtractor newTerms_;
 };

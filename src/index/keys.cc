@@ -10,10 +10,13 @@ namespace lemon {
 namespace {
 
 constexpr size_t kAbridgedBytes = kKeptBytes + SHA256_DIGEST_LENGTH;
+static_assert(kLongestTerm == 1 + kAbridgedBytes);
 
 size_t abridgedSize(std::string_view text) {
   return text.size() <= kKeptBytes ? text.size() : kAbridgedBytes;
 }
+
+}  // namespace
 
 // A cryptographic hash, because users choose the values and a collision would be a wrong answer.
 char* writeAbridged(char* out, std::string_view text) {
@@ -22,8 +25,6 @@ char* writeAbridged(char* out, std::string_view text) {
          reinterpret_cast<unsigned char*>(copyBytes(out, text.substr(0, kKeptBytes))));
   return out + kAbridgedBytes;
 }
-
-}  // namespace
 
 void appendAbridged(std::string& out, std::string_view text) {
   char abridged[kAbridgedBytes];
@@ -58,8 +59,7 @@ std::string_view PostingKeyBuilder::setColumn(std::string_view family, std::stri
 }
 
 std::string_view PostingKeyBuilder::term(TermKind kind, std::string_view value) {
-  *columnEnd_ = static_cast<char>(kind);
-  return {key_, writeAbridged(columnEnd_ + 1, value)};
+  return {key_, writeTerm(columnEnd_, kind, value)};
 }
 
 std::string_view PostingKeyBuilder::numbers(Offset offset) {
@@ -68,8 +68,8 @@ std::string_view PostingKeyBuilder::numbers(Offset offset) {
 }
 
 void PostingKeyBuilder::appendTerm(std::string& key, TermKind kind, std::string_view value) {
-  char term[1 + kAbridgedBytes] = {static_cast<char>(kind)};
-  key.append(term, writeAbridged(term + 1, value));
+  char term[kLongestTerm];
+  key.append(term, writeTerm(term, kind, value));
 }
 
 std::string PostingKeyBuilder::describe(std::string_view key) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/coding.h"
 #include "index/block.h"
 
 // The index's keys in Space::kCoprocessor. docs/storage-format.md has their layout.
@@ -34,6 +35,15 @@ inline constexpr size_t kKeptBytes = 64;
 
 // Appends a text, or the start of a long one and the SHA-256 of all of it.
 void appendAbridged(std::string& out, std::string_view text);
+
+inline constexpr size_t kLongestTerm = 1 + kKeptBytes + 32;
+
+// These return the end of what they write.
+char* writeAbridged(char* out, std::string_view text);
+inline char* writeTerm(char* out, TermKind kind, std::string_view value) {
+  *out++ = static_cast<char>(kind);
+  return value.size() <= kKeptBytes ? copyBytes(out, value) : writeAbridged(out, value);
+}
 
 // The parts of a posting key. Its texts are abridged.
 struct ParsedKey {

@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "base/hash.h"
-#include "index/keys.h"
+#include "base/short_bytes.h"
 
 namespace lemon {
 
@@ -65,7 +65,7 @@ inline Memstore::Slot& Memstore::findSlot(const Table& table, std::string_view k
   for (size_t i = hash;; ++i) {
     Slot& slot = table.slots[i & table.mask];
     node = slot.node.load(std::memory_order_acquire);
-    if (node == nullptr || (slot.hash == hash && node->key() == key)) return slot;
+    if (node == nullptr || (slot.hash == hash && equalBytes(node->key(), key))) return slot;
   }
 }
 
@@ -146,11 +146,20 @@ void Memstore::forEachValueKey(std::string_view prefix,
   while (node != nullptr && visit(node->key())) node = node->sibling.load(std::memory_order_relaxed);
 }
 
-void Memstore::commit(absl::FunctionRef<void(size_t)> onNewKey) {
+std::pair<Memstore::Node*, bool> Memstore::listOf(std::string_view key) {
+  const size_t keysBefore = keyCount_;
+  Node& node = findOrInsert(key, hashBytes(key));
+  return {&node, keyCount_ != keysBefore};
+}
+
+void Memstore::addTo(Node& list, Change change) { append(list, change); }
+
+void Memstore::commit() {
   for (size_t first = 0; first < staged_.size(); first += kKeysAtOnce) {
-    commitSome(first, std::min(kKeysAtOnce, staged_.size() - first), onNewKey);
+    commitSome(first, std::min(kKeysAtOnce, staged_.size() - first));
   }
   staged_.clear();
+  stagedBytes_ = 0;
   if (staged_.capacity() * sizeof(Staged) + stagedKeys_.capacity() > kMostStagingBytes) {
     staged_ = std::vector<Staged>();
     stagedKeys_ = std::vector<char>();
@@ -158,7 +167,7 @@ void Memstore::commit(absl::FunctionRef<void(size_t)> onNewKey) {
 }
 
 // Each pass asks for the memory that the next one reads.
-void Memstore::commitSome(size_t first, size_t count, absl::FunctionRef<void(size_t)> onNewKey) {
+void Memstore::commitSome(size_t first, size_t count) {
   const Staged* staged = staged_.data() + first;
   const size_t firstStart = first == 0 ? 0 : staged_[first - 1].keyEnd;
   const auto key = [&](size_t i) {
@@ -182,16 +191,13 @@ void Memstore::commitSome(size_t first, size_t count, absl::FunctionRef<void(siz
     const size_t keysBefore = keyCount_;
     nodes[i] = &findOrInsert(key(i), hashes[i]);
     __builtin_prefetch(nodes[i]->next, 1);
-    if (keyCount_ == keysBefore) continue;
-    link(*nodes[i]);
-    onNewKey(first + i);
+    if (keyCount_ != keysBefore) link(*nodes[i]);
   }
   for (size_t i = 0; i < count; ++i) {
-    if (!staged[i].change) continue;
     if (staged[i].isNumber) {
-      append(*nodes[i], NumberChange{*staged[i].change, staged[i].ordinal});
+      append(*nodes[i], NumberChange{staged[i].change, staged[i].ordinal});
     } else {
-      append(*nodes[i], *staged[i].change);
+      append(*nodes[i], staged[i].change);
     }
   }
 }

@@ -4,11 +4,11 @@
 
 #include <atomic>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "index/keys.h"
 #include "index/number_delta.h"
 
 namespace lemon {
@@ -23,24 +23,33 @@ class Memstore {
 
   uint64_t base() const { return base_; }
 
-  // A key's positions never descend. A key with no change is only made known.
-  void add(std::string_view key, std::optional<Change> change) {
-    const size_t start = staged_.empty() ? 0 : staged_.back().keyEnd;
-    if (stagedKeys_.size() < start + key.size()) stagedKeys_.resize(2 * (start + key.size()));
-    copyBytes(stagedKeys_.data() + start, key);
-    staged_.emplace_back(start + key.size(), change);
-  }
+  // A key's list.
+  struct Node;
+
+  // A key's positions never descend.
+  void add(std::string_view key, Change change) { stage(copyBytes(roomFor(key.size()), key), change); }
   // For a key of numbers, which takes nothing else.
   void add(std::string_view key, const NumberChange& change) {
-    add(key, std::optional<Change>(change));
+    add(key, Change(change));
     staged_.back().ordinal = change.ordinal;
     staged_.back().isNumber = true;
   }
+  // Builds the key of a column's term in place, and returns it, valid until the next call.
+  std::string_view add(std::string_view column, TermKind kind, std::string_view value, Change change) {
+    char* key = roomFor(column.size() + kLongestTerm);
+    const char* end = writeTerm(copyBytes(key, column), kind, value);
+    stage(end, change);
+    return {key, end};
+  }
 
   // Makes what was added since the last call visible. Most keys are not in the processor's caches, and
-  // this waits for many at once. It calls onNewKey(n) if the key of the n-th add(), from 0, is new here.
-  void commit(absl::FunctionRef<void(size_t)> onNewKey = [](size_t) {});
-  size_t uncommitted() const { return staged_.size(); }
+  // this waits for many at once.
+  void commit();
+
+  // For a key that changes often: its list, which lives as long as the memstore, and whether that is new.
+  std::pair<Node*, bool> listOf(std::string_view key);
+  // Visible at once, so nothing uncommitted may be of the same key.
+  void addTo(Node& list, Change change);
 
   // Appends the key's changes from position `first` to `last`, oldest first.
   template <typename Edit>
@@ -61,20 +70,27 @@ class Memstore {
 
  private:
   struct Chunk;
-  struct Node;
   struct Slot;
   struct Table;
 
   struct Staged {
     size_t keyEnd;
-    std::optional<Change> change;
+    Change change;
     Ordinal ordinal = 0;
     bool isNumber = false;
   };
 
+  char* roomFor(size_t bytes) {
+    if (stagedKeys_.size() < stagedBytes_ + bytes) stagedKeys_.resize(2 * (stagedBytes_ + bytes));
+    return stagedKeys_.data() + stagedBytes_;
+  }
+  void stage(const char* keyEnd, Change change) {
+    staged_.emplace_back(stagedBytes_ = keyEnd - stagedKeys_.data(), change);
+  }
+
   static Slot& findSlot(const Table& table, std::string_view key, uint64_t hash, Node*& node);
   Node& findOrInsert(std::string_view key, uint64_t hash);
-  void commitSome(size_t first, size_t count, absl::FunctionRef<void(size_t)> onNewKey);
+  void commitSome(size_t first, size_t count);
   template <typename Edit>
   void append(Node& node, Edit change);
   void link(Node& node);
@@ -94,6 +110,7 @@ class Memstore {
   std::span<std::byte> forChunks_;
   std::vector<Staged> staged_;
   std::vector<char> stagedKeys_;
+  size_t stagedBytes_ = 0;
 };
 
 }  // namespace lemon

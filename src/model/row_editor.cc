@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/short_bytes.h"
+
 namespace lemon {
 namespace {
 
@@ -121,11 +123,44 @@ void RowEditor::merge(Reader& stored, const PackedMutation& mutation) {
     const bool isUntouched = change.before && change.after && isSameView(*change.before, *change.after);
     if (!isUntouched && change.before != change.after) changes_.push_back(change);
   }
+  cellCount_ = cells_.size();
+}
+
+// A load's mutations are the rows that they make, but for the timestamp. False for any other.
+inline bool RowEditor::adopt(std::string_view puts, std::string& out) {
+  ByteReader bytes(puts);
+  const auto timestamp = static_cast<int64_t>(bytes.varint());
+  const Cell stamp = {.timestamp = timeOf({.timestamp = timestamp})};
+  cells_.clear();
+  changes_.clear();
+  std::string_view family;
+  std::string_view qualifier;
+  for (CellReader reader(puts); reader.next();) {
+    const Cell& cell = reader.cell();
+    if (cell.kind != CellKind::kValue || cell.timestamp != timestamp || cell.timeToLive != 0) return false;
+    if (!isSameView(cell.family, family)) {
+      const Retention::Rule rule = retention_.ruleOf({cell.family, cell.qualifier});
+      if (cell.family == family || cell.family == kMarkerFamily || rule.maxVersions == 0 ||
+          rule.expiryOf(stamp) <= now_)
+        return false;
+      family = cell.family;
+    } else if (equalBytes(cell.qualifier, qualifier)) {
+      return false;
+    }
+    qualifier = cell.qualifier;
+    changes_.emplace_back(family, qualifier, std::nullopt, cell.value);
+  }
+  cellCount_ = changes_.size();
+  if (cellCount_ == 0) return false;
+  appendVarint(out, stamp.timestamp);
+  out += bytes.rest();
+  return true;
 }
 
 // Every write runs this, and it is faster with the readers inlined.
 [[gnu::flatten]] bool RowEditor::apply(std::string_view row, const PackedMutation& mutation,
                                        std::string& out) {
+  if (row.empty() && adopt(mutation.cells, out)) return true;
   CellReader stored(row);
   merge(stored, mutation);
   packRow(cells_, out);

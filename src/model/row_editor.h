@@ -33,7 +33,9 @@ class RowEditor {
   void apply(std::span<const Cell> cells, const PackedMutation& mutation);
 
   // What the last call left, and what it changed, in row order. They point into that call's arguments.
+  // Where it made a new row without markers, only the number of cells may be known.
   std::span<const Cell> cells() const { return cells_; }
+  size_t cellCount() const { return cellCount_; }
   const std::vector<CellChange>& changes() const { return changes_; }
   // Whether any call has put a cell with a time to live of its own.
   bool hasPutTimeToLive() const { return hasPutTimeToLive_; }
@@ -50,6 +52,7 @@ class RowEditor {
     }
   };
 
+  bool adopt(std::string_view puts, std::string& out);
   template <typename Reader>
   void merge(Reader& stored, const PackedMutation& mutation);
   void noteFamilyDelete(const Cell& edit);
@@ -65,6 +68,7 @@ class RowEditor {
   bool hasPutTimeToLive_ = false;
   std::optional<FamilyDeletes> ofRow_;
   std::optional<FamilyDeletes> ofFamily_;
+  size_t cellCount_ = 0;
   std::vector<Cell> cells_;
   std::vector<CellChange> changes_;
 };

@@ -101,7 +101,7 @@ class EntityStore::Slice {
                            [](const Cell& cell) { return cell.family == kMarkerFamily; });
       return markers;
     });
-    keepEdited(row, editor_.cells().size());
+    keepEdited(row, editor_.cellCount());
     return true;
   }
 
