@@ -1,10 +1,12 @@
 #include "index/bitmap_index.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/sort_bytes.h"
 #include "index/keys.h"
 #include "model/layout.h"
+#include "model/selection.h"
 #include "region/entity_store.h"
 
 namespace lemon {
@@ -12,6 +14,15 @@ namespace {
 
 // No budget counts the buffers that grow to fit a row or a cell, so they are not kept after a large one.
 constexpr size_t kMostScratchBytes = 32 << 10;
+
+// In the journal, what names a changed column of a wide row. No posting key begins with it.
+constexpr std::string_view kColumnItem = "c";
+
+// The rows that a journal names: those to read whole, and the changed columns of wide ones.
+struct JournalledRows {
+  std::vector<RowId> whole;
+  std::map<RowId, ColumnSelection> inPart;
+};
 
 std::string journalKey(uint64_t position) {
   std::string key(kJournalPrefix);
@@ -123,33 +134,53 @@ absl::Status BitmapIndex::postOpen(const StoreReader& reader, uint64_t position)
   active_ = std::make_shared<Memstore>(position);
   LEMON_ASSIGN_OR_RETURN(const auto marker, reader.get(Space::kCoprocessor, kForeignIdsKey));
   mayHaveForeignIds_ = marker.has_value();
-  std::vector<RowId> ids;
+  JournalledRows rows;
   bool isWhole = true;
   LEMON_RETURN_IF_ERROR(reader.scan(
       Space::kCoprocessor, prefixRange(kJournalPrefix), StoreReader::Caching::kBypass,
       [&](std::string_view, std::string_view stored) {
         ByteReader journal(stored);
         while (!journal.empty()) {
-          const Change removal(position, offsetOf(ids.emplace_back(journal.varint())), true);
+          const RowId id = journal.varint();
+          const Change removal(position, offsetOf(id), true);
+          bool isWide = false;
           for (auto key = journal.sized(); !key.empty(); key = journal.sized()) {
-            isKeyOfNumbers(key) ? active_->add(key, NumberChange{removal, 0}) : active_->add(key, removal);
+            if (key.starts_with(kColumnItem)) {
+              ByteReader column(key.substr(kColumnItem.size()));
+              const std::string_view family = column.sized();
+              rows.inPart[id].columns.emplace_back(family, column.rest());
+              isWide = true;
+            } else {
+              isKeyOfNumbers(key) ? active_->add(key, NumberChange{removal, 0}) : active_->add(key, removal);
+            }
           }
+          if (!isWide) rows.whole.push_back(id);
         }
         active_->commit();
         return isWhole = journal.ok();
       }));
   if (!isWhole) return dataLoss("the index's journal is damaged");
 
+  const auto addAgain = [&](RowId id, std::string_view row) {
+    addRow(id, row, *rules_.current, nullptr, position);
+    if (rules_.next != nullptr) addRow(id, row, *rules_.next, rules_.current.get(), position);
+    return true;
+  };
+  std::vector<RowId>& ids = rows.whole;
   std::ranges::sort(ids);
   ids.erase(std::ranges::unique(ids).begin(), ids.end());
   constexpr size_t kRowsAtOnce = 1024;
   for (size_t first = 0; first < ids.size(); first += kRowsAtOnce) {
     const auto some = std::span(ids).subspan(first, std::min(kRowsAtOnce, ids.size() - first));
-    LEMON_RETURN_IF_ERROR(EntityStore::getByIds(reader, some, [&](RowId id, const KeyedRow& row) {
-      addRow(id, row.row, *rules_.current, nullptr, position);
-      if (rules_.next != nullptr) addRow(id, row.row, *rules_.next, rules_.current.get(), position);
-      return true;
-    }));
+    LEMON_RETURN_IF_ERROR(EntityStore::getByIds(
+        reader, some, [&](RowId id, const KeyedRow& row) { return addAgain(id, row.row); }));
+  }
+  for (const auto& [id, columns] : rows.inPart) {
+    Projector projector(columns);
+    const auto addColumns = [&](RowId found, const StoredRow& row) {
+      return addAgain(found, projector.project(row).value_or(""));
+    };
+    LEMON_RETURN_IF_ERROR(EntityStore::getByIds(reader, {&id, 1}, addColumns, &columns));
   }
   return absl::OkStatus();
 }
@@ -195,6 +226,11 @@ void BitmapIndex::postMutate(const RowChange& change, uint64_t position, Batch& 
   if (change.isCreated || change.isDeleted)
     record(PostingKeyBuilder(segment).liveRows(), change.isCreated ? gain : loss);
   for (const CellChange& cell : change.cells) {
+    if (change.isWide && (cell.after || &cell == change.cells.data())) {
+      std::string item(kColumnItem);
+      appendSized(item, cell.family);
+      appendSized(journal_, item.append(cell.qualifier));
+    }
     WrittenColumns::Column& current = columns_.find(*rules_.current, segment, cell.family, cell.qualifier);
     const uint64_t generation = current.generation;
     indexCell(cell, current, gain, batch);
@@ -206,7 +242,8 @@ void BitmapIndex::postMutate(const RowChange& change, uint64_t position, Batch& 
   active_->commit();
 }
 
-void BitmapIndex::indexCell(const CellChange& cell, WrittenColumns::Column& column, Change gain, Batch& batch) {
+void BitmapIndex::indexCell(const CellChange& cell, WrittenColumns::Column& column, Change gain,
+                            Batch& batch) {
   const IndexRule& rule = *column.rule;
   const Change loss(gain.position(), gain.offset(), true);
   std::span<const CellTerm> before;

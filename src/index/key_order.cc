@@ -5,8 +5,8 @@
 #include "base/budget.h"
 #include "index/dictionary.h"
 #include "index/kernels.h"
+#include "region/entity_store.h"
 #include "region/key_runs.h"
-#include "region/row_head.h"
 
 namespace lemon {
 namespace {
@@ -20,18 +20,15 @@ class KeyOrderSearch {
   absl::StatusOr<bool> walk(uint64_t rows) {
     constexpr uint64_t kRowsPerCheck = 4096;
     absl::Status status;
-    const auto visit = [&](std::string_view key, std::string_view value) {
-      const std::optional<RowHead> head = RowHead::read(value);
-      if (!head) status = damagedRow(key);
-      if (head && head->isLive() && matches_.contains(head->id))
-        found_.push_back({std::string(key), head->id});
+    const auto visit = [&](std::string_view key, const RowHead& head, std::string_view) {
+      if (matches_.contains(head.id)) found_.push_back({std::string(key), head.id});
       if (--rows % kRowsPerCheck == 0) status.Update(Budget::check());
       return status.ok() && rows > 0 && !hasEnough();
     };
     for (size_t i = 0; i < order_.ranges.size() && rows > 0 && !hasEnough(); ++i) {
       const KeyRange& range = order_.ranges[order_.reversed ? order_.ranges.size() - 1 - i : i];
-      LEMON_RETURN_IF_ERROR(view_.reader.scan(Space::kRows, range, StoreReader::Caching::kFill, visit,
-                                              static_cast<StoreReader::Direction>(order_.reversed)));
+      LEMON_RETURN_IF_ERROR(EntityStore::scanHeads(view_.reader, range, StoreReader::Caching::kFill, visit,
+                                                   static_cast<StoreReader::Direction>(order_.reversed)));
       LEMON_RETURN_IF_ERROR(status);
     }
     return rows > 0 || hasEnough();

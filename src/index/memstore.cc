@@ -167,7 +167,7 @@ void Memstore::commit() {
 }
 
 // Each pass asks for the memory that the next one reads.
-void Memstore::commitSome(size_t first, size_t count) {
+[[gnu::flatten]] void Memstore::commitSome(size_t first, size_t count) {
   const Staged* staged = staged_.data() + first;
   const size_t firstStart = first == 0 ? 0 : staged_[first - 1].keyEnd;
   const auto key = [&](size_t i) {

@@ -6,8 +6,8 @@
 #include "base/budget.h"
 #include "base/text.h"
 #include "model/layout.h"
+#include "region/entity_store.h"
 #include "region/key_runs.h"
-#include "region/row_head.h"
 
 namespace lemon {
 namespace {
@@ -62,14 +62,10 @@ std::optional<int64_t> timeOf(FieldType type, std::string_view value) {
 // Visits the live rows' IDs, each with the bytes that were read for it. It leaves wide rows' pieces alone.
 absl::Status scanIds(const StoreReader& reader, const KeyRange& range,
                      absl::FunctionRef<bool(RowId, size_t)> visit) {
-  absl::Status status;
-  LEMON_RETURN_IF_ERROR(reader.scan(Space::kRows, range, StoreReader::Caching::kFill,
-                                    [&](std::string_view key, std::string_view value) {
-                                      const std::optional<RowHead> head = RowHead::read(value);
-                                      if (!head) status = damagedRow(key);
-                                      return head && (!head->isLive() || visit(head->id, value.size()));
-                                    }));
-  return status;
+  return EntityStore::scanHeads(reader, range, StoreReader::Caching::kFill,
+                                [&](std::string_view, const RowHead& head, std::string_view cells) {
+                                  return visit(head.id, cells.size());
+                                });
 }
 
 std::string liveRowsKey(Segment segment) { return std::string(PostingKeyBuilder(segment).liveRows()); }

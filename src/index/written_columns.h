@@ -28,26 +28,20 @@ class WrittenColumns {
   };
 
   // Valid until the next call.
-  Column& find(const IndexRules& rules, Segment segment, std::string_view family,
-               std::string_view qualifier) {
-    if (bytes_ > kMostBytes) [[unlikely]] {
-      clear();
+  [[gnu::flatten]] Column& find(const IndexRules& rules, Segment segment, std::string_view family,
+                                std::string_view qualifier) {
+    const uint64_t hash = hashBytes(qualifier) + (uint64_t{segment} << 32) +
+                          reinterpret_cast<uintptr_t>(&rules) +
+                          (family.size() == 1 ? static_cast<uint8_t>(family[0]) : hashBytes(family));
+    const auto found = columns_.find(hash);
+    if (found != columns_.end()) [[likely]] {
+      Column& column = found->second;
+      if (column.rules == &rules && column.segment == segment && equalBytes(column.qualifier, qualifier) &&
+          equalBytes(column.family, family)) {
+        return column;
+      }
     }
-    const uint64_t seed = hashBytes(family, reinterpret_cast<uintptr_t>(&rules) + segment);
-    Column& column = columns_[hashBytes(qualifier, seed)];
-    if (column.rules == &rules && column.segment == segment && equalBytes(column.qualifier, qualifier) &&
-        equalBytes(column.family, family)) [[likely]] {
-      return column;
-    }
-    const uint64_t generation = rules.generationOf(family, qualifier);
-    bytes_ += sizeof column + 2 * qualifier.size();
-    return column = {std::string(family),
-                     std::string(qualifier),
-                     std::string(PostingKeyBuilder(segment).setColumn(family, qualifier, generation)),
-                     &rules,
-                     segment,
-                     generation,
-                     &rules.find(family, qualifier)};
+    return learn(hash, rules, segment, family, qualifier);
   }
 
   void clear() {
@@ -58,6 +52,20 @@ class WrittenColumns {
 
  private:
   static constexpr size_t kMostBytes = 1 << 20;
+
+  [[gnu::noinline]] Column& learn(uint64_t hash, const IndexRules& rules, Segment segment,
+                                  std::string_view family, std::string_view qualifier) {
+    if (bytes_ > kMostBytes) clear();
+    const uint64_t generation = rules.generationOf(family, qualifier);
+    bytes_ += sizeof(Column) + 2 * qualifier.size();
+    return columns_[hash] = {std::string(family),
+                             std::string(qualifier),
+                             std::string(PostingKeyBuilder(segment).setColumn(family, qualifier, generation)),
+                             &rules,
+                             segment,
+                             generation,
+                             &rules.find(family, qualifier)};
+  }
 
   absl::flat_hash_map<uint64_t, Column> columns_;  // By a hash of what identifies them.
   size_t bytes_ = 0;

@@ -71,7 +71,8 @@ class EntityStore::Slice {
          i = pending_.firstUnapplied()) {
       PendingRow& row = pending_.rowOf(i);
       // What has expired goes first, so that it makes no difference whether the sweep came before.
-      if (!row.isEdited && row.isDue(write_.now) && !applyOne({}, row)) return damagedRow(row.key);
+      const bool isStale = !row.isEdited && (write_.isSweeping || row.isDue(write_.now));
+      if (isStale && !pending_.mutation(i).tidies() && !applyOne({}, row)) return damagedRow(row.key);
       const bool isLast = pending_.nextOfRow(i) == pending_.end();
       if (isLast) pending_.markApplied(i);
       if (!(isLast ? applyOne(pending_.mutation(i), row) : applyRun(i, row))) return damagedRow(row.key);
@@ -80,8 +81,10 @@ class EntityStore::Slice {
     pending_.finishSlice([&](PendingRow& row) {
       row.mayExpire |= editor_.hasPutTimeToLive();
       if (row.head.bytes >= store_.limits_.rowBytes) --counters_.fullRows;
+      if (row.head.isWide) --counters_.wideRows;
       row.store(write_.retention, batch_, expiries, edited_);
       if (row.head.bytes >= store_.limits_.rowBytes) ++counters_.fullRows;
+      if (row.head.isWide) ++counters_.wideRows;
     });
     for (RegionObserver* observer : store_.observers_) observer->preCommit(write_.position, first, batch_);
     return keyRuns_.writeTo(batch_, latest);
@@ -150,7 +153,7 @@ class EntityStore::Slice {
     }
     if (wasLive != head.isLive() && (hadMarkers || head.markers > 0))
       changes = withMarkers(markersNow(), wasLive);
-    const RowChange change = {head.id, !wasLive, !head.isLive(), changes};
+    const RowChange change = {head.id, !wasLive, !head.isLive(), changes, head.isWide && wasLive};
     for (RegionObserver* observer : store_.observers_) observer->postMutate(change, write_.position, batch_);
   }
 
@@ -186,8 +189,11 @@ absl::Status EntityStore::apply(const LoggedWrite& write, const StoreReader& lat
   PendingWrite pending(applied);
   LEMON_RETURN_IF_ERROR(pending.parse(write.mutations));
   // A refusal has to come before the first slice, which takes a second reading of the rows.
-  if (!isResumed && counters.fullRows > 0) {
-    if (absl::Status status = pending.checkRowSizes(latest, limits_.rowBytes); !status.ok()) {
+  if (!isResumed) {
+    absl::Status status;
+    if (counters.fullRows > 0) status = pending.checkRowSizes(latest, limits_.rowBytes);
+    if (counters.wideRows > 1) status.Update(pending.checkWideDeletes(latest, limits_.deletedWideColumns));
+    if (!status.ok()) {
       std::string().swap(applied);
       return status;
     }
@@ -219,23 +225,28 @@ absl::Status EntityStore::getHeads(const StoreReader& reader, std::span<const st
 absl::Status EntityStore::get(const StoreReader& reader, std::span<const std::string_view> keys,
                               Caching caching, RowVisitor visit, const ColumnSelection* wanted) {
   RowAssembler rows(reader, caching, wanted, visit);
-  LEMON_RETURN_IF_ERROR(
-      getHeads(reader, keys, caching, [&](std::string_view key, const RowHead& head, std::string_view cells) {
-        return rows.visit(key, head, cells);
-      }));
+  LEMON_RETURN_IF_ERROR(getHeads(reader, keys, caching, std::bind_front(&RowAssembler::visit, &rows)));
   return rows.status;
+}
+
+absl::Status EntityStore::scanHeads(const StoreReader& reader, const KeyRange& range, Caching caching,
+                                    HeadVisitor visit, StoreReader::Direction direction) {
+  absl::Status status;
+  const auto visitValue = [&](std::string_view key, std::string_view value) {
+    const std::optional<RowHead> head = RowHead::read(value);
+    if (!head) status = damagedRow(key);
+    return head && (!head->isLive() || visit(key, *head, value));
+  };
+  LEMON_RETURN_IF_ERROR(reader.scan(Space::kRows, range, caching, visitValue, direction));
+  return status;
 }
 
 absl::Status EntityStore::scan(const StoreReader& reader, const KeyRange& range, Caching caching,
                                RowVisitor visit, const ColumnSelection* wanted,
                                StoreReader::Direction direction) {
   RowAssembler rows(reader, caching, wanted, visit);
-  const auto visitValue = [&](std::string_view key, std::string_view value) {
-    const std::optional<RowHead> head = RowHead::read(value);
-    if (!head) rows.status = damagedRow(key);
-    return head && (!head->isLive() || rows.visit(key, *head, value));
-  };
-  LEMON_RETURN_IF_ERROR(reader.scan(Space::kRows, range, caching, visitValue, direction));
+  LEMON_RETURN_IF_ERROR(
+      scanHeads(reader, range, caching, std::bind_front(&RowAssembler::visit, &rows), direction));
   return rows.status;
 }
 

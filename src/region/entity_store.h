@@ -24,13 +24,19 @@ using RowCache = Cache<std::pair<uint64_t, RowId>, std::string>;
 struct RowCounters {
   RowId nextId = 0;
   uint64_t rows = 0;
-  uint64_t fullRows = 0;        // That have reached the limit of a row. After a split it may be too high.
+  // After a split these two may be too high.
+  uint64_t fullRows = 0;  // That have reached the limit of a row.
+  uint64_t wideRows = 0;
   int64_t nextExpiry = kNever;  // No later than the expiry queue's first entry. It is not stored.
 };
 
 struct WriteLimits {
+  // The index cannot be flushed within a write, so one may delete only so many columns of several wide rows.
+  static constexpr uint64_t kMaxDeletedWideColumns = 5'000'000;
+
   size_t sliceBytes;  // Of stored rows in memory at once. Each thread that reads may add one row.
   size_t rowBytes = kMaxRowBytes;
+  uint64_t deletedWideColumns = kMaxDeletedWideColumns;
 };
 
 // The checked mutations of a log entry.
@@ -39,6 +45,7 @@ struct LoggedWrite {
   const Retention& retention;
   int64_t now;
   uint64_t position;
+  bool isSweeping = false;  // Some rows may not follow the retention yet.
 };
 
 // The rows of a shard's entity regions, under their keys, with their IDs. It knows nothing of bitmaps.
@@ -81,6 +88,11 @@ class EntityStore {
   // Visits every key with what Space::kRows has, which is an empty head where that is nothing.
   static absl::Status getHeads(const StoreReader& reader, std::span<const std::string_view> keys,
                                StoreReader::Caching caching, HeadVisitor visit);
+
+  // The same for the live rows of a range.
+  static absl::Status scanHeads(const StoreReader& reader, const KeyRange& range,
+                                StoreReader::Caching caching, HeadVisitor visit,
+                                StoreReader::Direction direction = StoreReader::Direction::kForward);
 
   // Visits the newest versions in the rows of ascending IDs, all live in `reader`, which is a snapshot at
   // `position`.

@@ -70,6 +70,30 @@ absl::Status PendingWrite::checkRowSizes(const StoreReader& reader, size_t limit
   return absl::OkStatus();
 }
 
+absl::Status PendingWrite::checkWideDeletes(const StoreReader& reader, uint64_t limit) const {
+  std::vector<uint32_t> deleted;
+  for (uint32_t i = 0; i < end(); ++i) {
+    bool deletesMany = mutations_[i].deletesRow;
+    for (CellReader edits(mutations_[i].cells); !deletesMany && edits.next();)
+      deletesMany = edits.cell().isOfWholeFamily();
+    if (deletesMany) deleted.push_back(rowOfMutation_[i]);
+  }
+  std::ranges::sort(deleted);
+  deleted.erase(std::ranges::unique(deleted).begin(), deleted.end());
+  uint64_t rows = 0;
+  uint64_t columns = 0;
+  LEMON_RETURN_IF_ERROR(EntityStore::getHeads(reader, keysOf(deleted), StoreReader::Caching::kFill,
+                                              [&](std::string_view, const RowHead& head, std::string_view) {
+                                                rows += head.isWide ? 1 : 0;
+                                                columns += head.isWide ? head.columns : 0;
+                                                return true;
+                                              }));
+  if (rows < 2 || columns <= limit) return absl::OkStatus();
+  return limitExceeded(
+      "the batch deletes from {} wide rows with {} columns, and the limit is {}: send fewer at once", rows,
+      columns, limit);
+}
+
 // Nearly every write fits one slice, so the first try is all rows in key order. Later slices take rows in the
 // order of need, in tasks so small that little is read beyond the first row that does not fit.
 size_t PendingWrite::chooseSlice() {

@@ -19,6 +19,8 @@ class PendingWrite {
   absl::Status parse(std::string_view batch);
   // OutOfRange if a mutation puts into a row that has `limit` bytes. It reads all rows, and keeps none.
   absl::Status checkRowSizes(const StoreReader& reader, size_t limit) const;
+  // OutOfRange if rows or families are deleted in several wide rows, which have more than `limit` columns.
+  absl::Status checkWideDeletes(const StoreReader& reader, uint64_t limit) const;
 
   // Loads rows of about `bytes` in all. Every call but the first loads at least that of firstUnapplied().
   absl::Status loadSlice(const StoreReader& reader, ThreadPool& pool, size_t bytes);

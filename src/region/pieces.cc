@@ -32,6 +32,21 @@ std::string boundOf(std::string_view family, std::string_view qualifier) {
   return std::string(kColumnBound).append(family).append(1, '\0').append(qualifier);
 }
 
+// Between two columns. Before a large one it is as high as is simple, so that columns that are added in
+// ascending order do not each fall into the large one's piece.
+std::string boundBetween(const Cell& last, const Cell& next) {
+  std::string bound = boundOf(last.family, last.qualifier);
+  if (next.value.size() <= kLargestPiece / 2 || next.qualifier.empty()) return bound;
+  std::string below = boundOf(next.family, next.qualifier);
+  if (below.back() == '\0') {
+    below.pop_back();
+  } else {
+    below.back() = static_cast<char>(static_cast<uint8_t>(below.back()) - 1);
+    below.append(8, '\xff');
+  }
+  return std::max(bound, below);
+}
+
 }  // namespace
 
 void WantedColumns::addAll() { spans_.emplace_back("", kLastBound); }
@@ -159,11 +174,11 @@ uint64_t PieceWriter::replace(const Piece& old, std::span<const Cell> cells) {
       size += sizeOf(cells[count]);
       if (size > kLargestPiece / 2 && compareColumns(cells[count - 1], cells[count]) != 0) break;
     }
-    const Cell& last = cells[count - 1];
     packed.clear();
     packRow(cells.first(count), packed);
-    bytes += put(count == cells.size() ? old.key : rowPrefix(key_) + boundOf(last.family, last.qualifier),
-                 cells[0], packed);
+    bytes +=
+        put(count == cells.size() ? old.key : rowPrefix(key_) + boundBetween(cells[count - 1], cells[count]),
+            cells[0], packed);
     cells = cells.subspan(count);
   }
   return bytes;

@@ -17,6 +17,7 @@ struct RowChange {
   bool isCreated;
   bool isDeleted;
   std::span<const CellChange> cells;
+  bool isWide = false;  // Reading all of it would cost much more than these cells.
 };
 
 // A coprocessor's hooks into a shard's entity regions. It keeps its data in Space::kCoprocessor, where its

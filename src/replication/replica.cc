@@ -15,6 +15,10 @@ std::optional<Peer::Contents> contentsOf(const absl::Status& opened, const Shard
   return Peer::Contents{PeerLog(log->epochStarts(), log->last().position), shard->view()->point().position};
 }
 
+std::shared_ptr<const std::string> payloadOf(const wire::LogEntry& entry) {
+  return std::make_shared<const std::string>(entry.SerializeAsString());
+}
+
 Replica::Outcome readyFuture(const absl::Status& status) {
   std::promise<Applier::Outcome> promise;
   promise.set_value(status);
@@ -94,7 +98,7 @@ void Replica::followRecord(const wire::TableRecord& table, const wire::TableReco
     if (record.has_split()) peer_.hurry();
     return;
   }
-  lastOwnEntry_ = peer_.submit(stamped(entry), false).value_or(0);
+  lastOwnEntry_ = peer_.submit(payloadOf(entry), false).value_or(0);
   lastOwnEpoch_ = peer_.placement().epoch();
 }
 
@@ -130,20 +134,15 @@ absl::Status Replica::checkServes(const ShardView& view) const {
   return status;
 }
 
-std::shared_ptr<const std::string> Replica::stamped(wire::LogEntry& entry) {
-  const WallClock& clock = context_.resources.clock;
-  const bool addsVersions = entry.write().schema_version() != 0 && !entry.write().has_update() &&
-                            shard_ != nullptr && shard_->view()->identity()->retention.keepsOldVersions();
-  entry.set_timestamp(addsVersions ? versionClock_.stamp(entry.write().mutations(), clock) : clock());
-  return std::make_shared<const std::string>(entry.SerializeAsString());
-}
-
 Replica::Outcome Replica::submit(wire::LogEntry entry) {
   absl::Status status = openStatus_;
   if (status.ok()) status = shard_->failure();
   if (status.ok()) status = context_.flusher.waitForRoom();
-  std::shared_ptr<const std::string> payload = stamped(entry);
-  const std::lock_guard turn(turnMutex_);
+  const bool keepsVersions = status.ok() && shard_->view()->identity()->retention.keepsOldVersions();
+  const VersionClock::Stamp stamp = versionClock_.stamp(
+      keepsVersions ? entry.write().mutations() : std::string_view(), context_.resources.clock);
+  entry.set_timestamp(stamp.time);
+  std::shared_ptr<const std::string> payload = payloadOf(entry);
   const std::lock_guard lock(mutex_);
   return enqueue(std::move(payload), entry.has_write(), status);
 }
@@ -151,7 +150,7 @@ Replica::Outcome Replica::submit(wire::LogEntry entry) {
 Replica::Outcome Replica::submitDerived(Deriver derive) {
   absl::Status status = openStatus_;
   if (status.ok()) status = context_.flusher.waitForRoom();
-  const std::lock_guard turn(turnMutex_);
+  const VersionClock::Stamp turn = versionClock_.stamp({}, context_.resources.clock);
   std::shared_ptr<const ShardView> view;
   const auto isCaughtUp = [&]() -> absl::StatusOr<bool> {
     LEMON_ASSIGN_OR_RETURN(view, viewForRead());
@@ -164,7 +163,8 @@ Replica::Outcome Replica::submitDerived(Deriver derive) {
   if (*isReady) {
     if (const absl::Status derived = derive(*view, entry); !derived.ok()) return readyFuture(derived);
   }
-  std::shared_ptr<const std::string> payload = stamped(entry);
+  entry.set_timestamp(context_.resources.clock());
+  std::shared_ptr<const std::string> payload = payloadOf(entry);
   const std::lock_guard lock(mutex_);
   // The primary's own entries do not wait for their turn.
   if (!*isReady || view->point().position != peer_.lastSubmitted())

@@ -92,7 +92,6 @@ class Replica final : public Flushable, public std::enable_shared_from_this<Repl
 
   absl::Status open();
   absl::Status trimLog();
-  std::shared_ptr<const std::string> stamped(wire::LogEntry& entry);
 
   // The rest needs mutex_.
   // Fails the entry unless `status` is OK.
@@ -118,10 +117,9 @@ class Replica final : public Flushable, public std::enable_shared_from_this<Repl
   std::unique_ptr<Shard> shard_;
   std::unique_ptr<Log> log_;
   const absl::Status openStatus_;
-  VersionClock versionClock_;
+  VersionClock versionClock_;  // Its turn is held to submit, and taken before mutex_.
 
-  std::mutex turnMutex_;  // Held to submit, and taken before mutex_.
-  std::mutex mutex_;      // Guards the rest.
+  std::mutex mutex_;  // Guards the rest.
   Peer peer_;
   std::deque<Waiting> waiting_;
   bool isClosed_ = false;

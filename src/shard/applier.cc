@@ -33,6 +33,7 @@ std::string encode(const AppliedState& state) {
   appendVarint(bytes, state.counters.nextId);
   appendVarint(bytes, state.counters.rows);
   appendVarint(bytes, state.counters.fullRows);
+  appendVarint(bytes, state.counters.wideRows);
   appendVarint(bytes, state.begunEpoch);
   appendSized(bytes, state.appliedMutations);
   return bytes;
@@ -123,7 +124,7 @@ absl::Status Applier::loadState() {
   ByteReader reader(stored);
   state_ = {{reader.varint(), reader.varint()},
             static_cast<int64_t>(reader.varint()),
-            {reader.varint(), reader.varint(), reader.varint()},
+            {reader.varint(), reader.varint(), reader.varint(), reader.varint()},
             reader.varint(),
             std::string(reader.sized())};
   if (!reader.ok()) return dataLoss("the shard's applied position is damaged");
@@ -260,8 +261,9 @@ absl::Status Applier::applyMutations(LogPoint point, std::string_view mutations,
     flushedAt = bytesWritten_;
     return store_.flush();
   };
-  return entities_.apply({mutations, identity_->retention, state_.timestamp, point.position}, store_.latest(),
-                         state_.counters, state_.appliedMutations, batch, storeSlice);
+  return entities_.apply({mutations, identity_->retention, state_.timestamp, point.position,
+                          identity_->sweptVersion != identity_->schemaVersion},
+                         store_.latest(), state_.counters, state_.appliedMutations, batch, storeSlice);
 }
 
 absl::Status Applier::checkNotEnded() const {

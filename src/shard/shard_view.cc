@@ -87,12 +87,13 @@ absl::StatusOr<std::string> ShardView::medianKey(const KeyRange& range) const {
   std::vector<std::string> keys;
   size_t bytesRead = 0;
   bool isSmall = true;
-  LEMON_RETURN_IF_ERROR(EntityStore::scan(
-      index_.reader, intersect(range, identity_->range), Caching::kBypass, [&](RowId, const KeyedRow& row) {
-        keys.emplace_back(row.key);
-        bytesRead += row.key.size() + row.row.size();
-        return isSmall = keys.size() < kMostRowsRead && bytesRead < kMostBytesRead;
-      }));
+  const auto add = [&](std::string_view key, const RowHead&, std::string_view cells) {
+    keys.emplace_back(key);
+    bytesRead += key.size() + cells.size();
+    return isSmall = keys.size() < kMostRowsRead && bytesRead < kMostBytesRead;
+  };
+  LEMON_RETURN_IF_ERROR(
+      EntityStore::scanHeads(index_.reader, intersect(range, identity_->range), Caching::kBypass, add));
   if (!isSmall) {
     LEMON_ASSIGN_OR_RETURN(keys, sampleKeys(index_.reader, index_.nextId, range));
   }

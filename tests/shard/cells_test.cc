@@ -113,6 +113,40 @@ TEST_F(CellsTest, OneCellOfAWideRowIsWrittenWithoutTheRest) {
   EXPECT_EQ(entriesIn(*shard, Space::kRows) + entriesIn(*shard, Space::kPieces), 0);
 }
 
+TEST_F(CellsTest, ARestartIndexesOnlyTheChangedColumnsOfAWideRowAgain) {
+  setSchema({"d"});
+  writeWide("w", 20'000);
+  must(shard->flush());
+  write("w",
+        {{"d", "q", "between"}, {.family = "d", .qualifier = "c000007", .kind = CellKind::kDeleteColumn}});
+  write("w", {{"d", "q", "last"}});
+  must(shard->checkpoint(pathOf(1)));
+  const std::unique_ptr<Shard> copy = open(1);
+  EXPECT_LT(copy->memoryBytes(), 64 << 10);
+  EXPECT_EQ(find(*copy->view(), "q:last AND c000008 AND NOT c000007"), (Rows{{"w", "last"}}));
+  must(copy->verify(*copy->view()));
+}
+
+TEST_F(CellsTest, ColumnsAddedBeforeALargeCellLeaveItAlone) {
+  setSchema({"d"});
+  write("w", {{"d", "photo", std::string(1 << 20, 'x')}});
+  write("w", {{"d", "event0", "v"}});
+  must(shard->flush());
+  for (const char* name : {"event1", "event2", "photn"}) write("w", {{"d", name, "v"}});
+  EXPECT_LT(shard->memoryBytes(), 64 << 10);
+  EXPECT_EQ(entriesIn(*shard, Space::kPieces), 2);
+}
+
+TEST_F(CellsTest, AWriteDuringASweepLeavesNothingOverdue) {
+  setSchema({"d"});
+  write("k", {{"d", "old", "v"}});
+  now = 100'000;
+  setSchema({{"d", 1, 1}});
+  write("k", {{"d", "q", "v"}});
+  EXPECT_GT(shard->view()->nextExpiry(), now);
+  EXPECT_EQ(find(*shard->view(), "NOT old"), (Rows{{"k", "v"}}));
+}
+
 TEST_F(CellsTest, WideRowsEndAsWholeOnesWould) {
   setSchema({{"d", 2, 20}, {"d0", 1}, {"e", 3}});
   std::mt19937 random(1);

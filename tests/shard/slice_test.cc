@@ -133,6 +133,20 @@ TEST_F(SmallSliceTest, APutIntoAFullRowRefusesTheWholeWrite) {
   must(putAll("y"));
 }
 
+TEST_F(SmallSliceTest, DeletesOfTooManyWideColumnsAreRefusedWhole) {
+  const WriteLimits limits = {.sliceBytes = 1, .deletedWideColumns = 1};
+  std::string puts;
+  std::string deletes;
+  for (const char* key : {"a", "b"}) {
+    addMutation(puts, key, {{"d", "q", std::string(40'000, 'x')}});
+    addMutation(deletes, key, {}, true);
+  }
+  must(apply(puts, limits));
+  EXPECT_TRUE(failsWith(apply(deletes, limits), absl::StatusCode::kOutOfRange, "2 wide rows"));
+  must(apply(deletes.substr(0, deletes.size() / 2), limits));
+  EXPECT_EQ(stored().size(), 1);
+}
+
 // A shard that has crashed after a write of several slices, and so is back at a flush between two of them.
 class BegunEntryTest : public ShardFixture {
  protected:
