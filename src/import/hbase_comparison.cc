@@ -27,7 +27,13 @@ class Comparer {
       const auto isInRow = [&] { return row_ && key_ == row.key; };
       while (isInRow() && placeOf(cells_[at_]) < placeOf(cell)) skip();
       if (!isInRow() || placeOf(cells_[at_]) != placeOf(cell)) {
-        if (!isExpiring(cell)) differ(row.key, cell, "is only in the source");
+        // With MIN_VERSIONS, HBase keeps cells past their family's TTL.
+        if (hasExpiredIn(-kExpiryMargin, cell)) {
+          differ(row.key, cell,
+                 "is only in the source, which keeps it past its TTL: copy into a table without one");
+        } else if (!hasExpiredIn(kExpiryMargin, cell)) {
+          differ(row.key, cell, "is only in the source");
+        }
         continue;
       }
       if (cells_[at_].value != cell.value) differ(row.key, cell, "has another value");
@@ -38,7 +44,7 @@ class Comparer {
   // Passes over a cell that the source does not have. False if there are none left.
   bool skip() {
     if (!row_) return false;
-    if (!isExpiring(cells_[at_])) differ(key_, cells_[at_], "is only in the copy");
+    if (!hasExpiredIn(kExpiryMargin, cells_[at_])) differ(key_, cells_[at_], "is only in the copy");
     advance();
     return true;
   }
@@ -60,11 +66,11 @@ class Comparer {
   }
 
   template <typename Cell>
-  bool isExpiring(const Cell& cell) const {
+  bool hasExpiredIn(std::chrono::minutes time, const Cell& cell) const {
     const ColumnFamily* family = findFamily(schema_, cell.family);
     if (family == nullptr || family->timeToLive == 0) return false;
     const auto oldestKept =
-        std::chrono::system_clock::now() + kExpiryMargin - std::chrono::seconds(family->timeToLive);
+        std::chrono::system_clock::now() + time - std::chrono::seconds(family->timeToLive);
     return cell.timestamp <
            std::chrono::floor<std::chrono::milliseconds>(oldestKept.time_since_epoch()).count();
   }
