@@ -122,7 +122,20 @@ class SegmentGrouper {
   }
 
  private:
+  // Rows are taken a few thousand at a time, so that their values stay in the processor's cache, and long
+  // lists within the query's memory.
   absl::Status addBlock(const BlockRows& block) {
+    constexpr size_t kPieceWords = 64;
+    if (block.count <= kPieceWords * 64) return addRows(block);
+    for (size_t first = 0; first < block.words.size(); first += kPieceWords) {
+      Words piece{};
+      std::copy_n(&block.words[first], kPieceWords, &piece[first]);
+      LEMON_RETURN_IF_ERROR(addRows({block.block, piece, countWords(piece)}));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status addRows(const BlockRows& block) {
     for (Level& level : levels_) LEMON_RETURN_IF_ERROR(level.values.read(block, level.block));
     matches_ += block.count;
     for (size_t row = 0; row < block.count && status_.ok(); ++row) {
@@ -190,8 +203,7 @@ class SegmentGrouper {
     work_ = 0;
     size_t bytes = counts_.capacity() * sizeof(uint32_t) + summaries_.capacity() * sizeof(Summary);
     for (const Level& level : levels_) {
-      bytes += level.numbers.capacity() * (sizeof(Branch) + 9) + level.branches.capacity() * sizeof(Branch) +
-               level.block.values.capacity() * sizeof(RowValue);
+      bytes += level.numbers.capacity() * (sizeof(Branch) + 9) + level.branches.capacity() * sizeof(Branch);
     }
     status_ = memory_.resize(bytes);
     status_.Update(Budget::check());

@@ -60,7 +60,12 @@ absl::Status SegmentValues::read(const BlockRows& rows, BlockValues& out) {
   out.values.clear();
   out.starts.assign(1, 0);
   auto number = numbers_.begin();
-  return forEachPiece(rows, [&](const ValueColumn& column, std::span<const uint16_t> bits) {
+  return forEachPiece(rows, [&](const ValueColumn& column, std::span<const uint16_t> bits) -> absl::Status {
+    size_t values = out.values.size();
+    column.forEachRow(rows.block, bits, [&](uint16_t, Code code) {
+      values += column.entry(code).isList ? column.entry(code).size : 1;
+    });
+    LEMON_RETURN_IF_ERROR(forValues_.resize(std::max(values, out.values.capacity()) * sizeof(RowValue)));
     column.forEachRow(rows.block, bits, [&](uint16_t bit, Code rowCode) {
       if (number != numbers_.end() && number->bit == bit) {
         out.values.push_back(

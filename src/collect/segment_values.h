@@ -60,6 +60,7 @@ class SegmentValues {
   PostingPointer unsliced_;
   std::shared_ptr<const ValueColumn> column_;  // Null where the rows are read.
   Reservation memory_;
+  Reservation forValues_;
   std::vector<RowNumber> numbers_;
   std::vector<Found> found_;
 };

@@ -122,7 +122,7 @@ uint64_t processorUse(Process& process) {
 }
 
 TEST(ClusterAnalytics, ARegionServerStopsAtTheTimeoutAndWhenTheClientLeaves) {
-  TestCluster cluster({"coordinator", "region"});
+  TestCluster cluster({"coordinator", "region"}, {"--memory", "2G"});
   cluster.admin().createTable({"t"});
   const LemonTable table(cluster.connect(), "t");
   std::string list = "[0";

@@ -54,7 +54,8 @@ TestCluster::~TestCluster() {
 }
 
 Words TestCluster::flagsFor(const std::string& role) const {
-  Words flags = {"--zookeeper", zooKeeper_.address(), "--role", role, "--memory", "64M"};
+  Words flags = {"--zookeeper", zooKeeper_.address(), "--role", role};
+  if (std::ranges::count(flags_, "--memory") == 0) flags.insert(flags.end(), {"--memory", "64M"});
   flags.insert(flags.end(), flags_.begin(), flags_.end());
   return flags;
 }
