@@ -5,6 +5,7 @@
 #include "base/thread_pool.h"
 #include "client/codec.h"
 #include "client/query_pager.h"
+#include "client/row_gets.h"
 #include "client/transport.h"
 #include "model/layout.h"
 #include "wire/convert.h"
@@ -31,24 +32,9 @@ bool selectsSame(const Get& a, const Get& b) {
 
 std::vector<std::optional<EntityEntry>> read(const Connection& connection, const std::string& table,
                                              std::span<const Get> gets) {
-  // Small enough that the longest keys stay within the limit of a request.
-  constexpr size_t kKeysPerCall = 1000;
-  std::vector<EntityEntry> rows;
-  while (rows.size() < gets.size()) {
-    const std::span<const Get> rest = gets.subspan(rows.size());
-    wire::Request request;
-    wire::GetRequest& message = *request.mutable_get();
-    message.set_table(table);
-    *message.mutable_selection() = toWire(rest[0].getSelection());
-    for (size_t i = 0; i < std::min(rest.size(), kKeysPerCall) && selectsSame(rest[0], rest[i]); ++i) {
-      message.add_keys(rest[i].getRow());
-    }
-    ClientCodec::unpack(*Transport::of(connection).call(request).mutable_rows(), rows);
-  }
-  std::vector<std::optional<EntityEntry>> results(rows.size());
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (!ClientCodec::isMissing(rows[i])) results[i] = std::move(rows[i]);
-  }
+  std::vector<std::optional<EntityEntry>> results;
+  results.reserve(gets.size());
+  while (results.size() < gets.size()) getFirstRows(connection, table, gets.subspan(results.size()), results);
   return results;
 }
 
@@ -70,6 +56,24 @@ auto runAsync(const LemonTable& table, Call call) {
 }
 
 }  // namespace
+
+void getFirstRows(const Connection& connection, const std::string& table, std::span<const Get> gets,
+                  std::vector<std::optional<EntityEntry>>& results) {
+  // Small enough that the longest keys stay within the limit of a request.
+  constexpr size_t kKeysPerCall = 1000;
+  wire::Request request;
+  wire::GetRequest& message = *request.mutable_get();
+  message.set_table(table);
+  *message.mutable_selection() = toWire(gets[0].getSelection());
+  for (size_t i = 0; i < std::min(gets.size(), kKeysPerCall) && selectsSame(gets[0], gets[i]); ++i) {
+    message.add_keys(gets[i].getRow());
+  }
+  std::vector<EntityEntry> rows;
+  ClientCodec::unpack(*Transport::of(connection).call(request).mutable_rows(), rows);
+  for (EntityEntry& row : rows) {
+    results.push_back(ClientCodec::isMissing(row) ? std::nullopt : std::optional(std::move(row)));
+  }
+}
 
 void LemonTable::put(const Put& put) const { write(connection_, name_, std::span(&put, 1)); }
 void LemonTable::put(const std::vector<Put>& puts) const { write(connection_, name_, puts); }

@@ -29,6 +29,7 @@ ErrorCode errorCodeOf(absl::StatusCode code) {
     case absl::StatusCode::kUnimplemented:
       return ErrorCode::kUnsupported;
     case absl::StatusCode::kAborted:
+    case absl::StatusCode::kCancelled:
     case absl::StatusCode::kUnavailable:
       return ErrorCode::kUnavailable;
     case absl::StatusCode::kDeadlineExceeded:

@@ -1,5 +1,6 @@
 #include "coordinator/row_reads.h"
 
+#include "base/budget.h"
 #include "coordinator/fan_out.h"
 #include "filter/filter_run.h"
 #include "filter/key_bounds.h"
@@ -77,6 +78,7 @@ absl::Status runScan(const Router& router, const Table& table, const wire::ScanR
   if (request.reversed()) std::ranges::reverse(shards);
 
   for (const size_t shard : shards) {
+    LEMON_RETURN_IF_ERROR(Budget::check());
     const Table::ShardPlace& place = table.shards[shard];
     if (shard != shards[0] && (reply.row_count() >= request.limit() || isFull(reply) ||
                                std::chrono::steady_clock::now() > enough)) {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <utility>
 
 #include "base/text.h"
@@ -27,6 +28,11 @@ constexpr uint8_t kBinaryMark = 0x80;
 constexpr uint8_t kCompactMark = 0x82;
 // The binary protocol's older header has no mark, and begins with the length of the method's name.
 constexpr uint8_t kOldBinaryStart = 0;
+
+// An element that arrives as one byte may take a hundred in memory, so large calls share a limit.
+constexpr size_t kElementsOfSmallCall = 100'000;
+constexpr size_t kMaxElementsOfLargeCalls = 2 * kMaxRequestElements;
+std::atomic<size_t> elementsOfLargeCalls = 0;
 
 RequestTooLarge tooManyBytes() {
   return RequestTooLarge(fmt::format("the request is past the limit of {}", formatBytes(kMaxRequestBytes)));
@@ -77,6 +83,18 @@ void CallStream::expectElements(size_t count) {
   }
   // No element takes less than a byte.
   expect(count);
+  if (elements_ <= kElementsOfSmallCall) return;
+  const size_t more = elements_ - std::exchange(sharedElements_, elements_);
+  if ((elementsOfLargeCalls += more) > kMaxElementsOfLargeCalls) {
+    releaseElements();
+    throw RequestTooLarge(
+        fmt::format("the large requests in progress are past the limit of {} elements: try again",
+                    kMaxElementsOfLargeCalls));
+  }
+}
+
+void CallStream::releaseElements() {
+  if (sharedElements_ != 0) elementsOfLargeCalls -= std::exchange(sharedElements_, 0);
 }
 
 void CallStream::checkFrameSize() const {
@@ -147,6 +165,7 @@ void CallStream::moveTailTo(size_t position, size_t size) {
 }
 
 void CallStream::sendReply() {
+  releaseElements();
   if (isFramed_) {
     const uint32_t size = htonl(written_ - kFrameHeadBytes);
     std::memcpy(output_.get(), &size, sizeof size);

@@ -20,6 +20,7 @@ class CallStream final : public apache::thrift::transport::TVirtualTransport<Cal
   enum class Protocol { kBinary, kCompact };
 
   explicit CallStream(std::shared_ptr<TTransport> socket) : socket_(std::move(socket)) {}
+  ~CallStream() override { releaseElements(); }
 
   bool hasUnread() const { return next_ != end_; }
   // Takes a call's first bytes. False if the client has left instead.
@@ -71,6 +72,7 @@ class CallStream final : public apache::thrift::transport::TVirtualTransport<Cal
   // Uninitialised, unlike a vector's.
   using Buffer = std::unique_ptr<uint8_t[]>;
 
+  void releaseElements();
   void receive(size_t size);
   // False at the stream's end.
   bool receiveSome();
@@ -78,8 +80,9 @@ class CallStream final : public apache::thrift::transport::TVirtualTransport<Cal
 
   const std::shared_ptr<TTransport> socket_;
   bool isFramed_ = false;
-  size_t allowed_ = 0;   // The bytes that the call may still have.
-  size_t elements_ = 0;  // That its containers have declared.
+  size_t allowed_ = 0;         // The bytes that the call may still have.
+  size_t elements_ = 0;        // That its containers have declared.
+  size_t sharedElements_ = 0;  // Of those, the ones that count toward the limit of all calls.
 
   Buffer input_;
   size_t inputSize_ = 0;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "client/row_gets.h"
 #include "gateway/thrift/columns.h"
 #include "gateway/thrift/numbers.h"
 #include "gateway/thrift/scanner_pool.h"
@@ -41,22 +42,22 @@ size_t bytesOf(const ColumnSelection& selection) {
 
 // Reads in steps, so that neither the rows nor the copies of the selection pile up beside the reply.
 template <typename Arguments>
-void getRows(const LemonTable& table, const Arguments& arguments, RowList& results) {
+void getRows(const Connection& connection, const Arguments& arguments, RowList& results) {
   constexpr size_t kStepBytes = 16 << 20;
-  constexpr size_t kFirstStep = 100;
-  constexpr size_t kLongestStep = 1000;
-  size_t bytesPerRow = kStepBytes / kFirstStep;
+  size_t step = 1000;
   for (std::span<const std::string> keys = arguments.rows; !keys.empty();) {
     std::vector<Get> gets;
-    for (size_t bytes = 0; bytes < kStepBytes && gets.size() < std::min(keys.size(), kLongestStep);) {
+    for (size_t bytes = 0; bytes < kStepBytes && gets.size() < std::min(keys.size(), step);) {
       select(arguments, gets.emplace_back(keys[gets.size()]));
-      bytes += bytesPerRow + bytesOf(gets.back().getSelection());
+      bytes += bytesOf(gets.back().getSelection());
     }
-    keys = keys.subspan(gets.size());
-    for (const std::optional<EntityEntry>& row : table.get(gets)) {
+    std::vector<std::optional<EntityEntry>> rows;
+    getFirstRows(connection, arguments.tableName, gets, rows);
+    for (const std::optional<EntityEntry>& row : rows) {
       if (row) results.add(*row);
     }
-    if (results.size() > 0) bytesPerRow = results.bytes() / results.size();
+    keys = keys.subspan(rows.size());
+    step = 2 * rows.size();
   }
 }
 
@@ -81,7 +82,7 @@ void addGets(const Connection& connection, Methods& methods) {
   methods.add(LEMON_HBASE_METHOD(getRowWithColumnsTs), row);
 
   const auto rows = [connection](const auto& arguments, RowList& results) {
-    getRows(LemonTable(connection, arguments.tableName), arguments, results);
+    getRows(connection, arguments, results);
   };
   methods.add(LEMON_HBASE_METHOD(getRows), rows);
   methods.add(LEMON_HBASE_METHOD(getRowsWithColumns), rows);

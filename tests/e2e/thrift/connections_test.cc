@@ -6,6 +6,7 @@
 #include <thrift/transport/TSocket.h>
 
 #include <csignal>
+#include <deque>
 #include <future>
 #include <random>
 
@@ -169,6 +170,32 @@ TEST_F(ThriftConnections, DamagedCallsDoNoHarm) {
   EXPECT_TRUE(client.isTableEnabled("t"));
   EXPECT_LT(serverBytes("VmHWM"), before + (100 << 20));
   EXPECT_THAT(server.log(), testing::Not(HasSubstr("error")));
+}
+
+TEST_F(ThriftConnections, LargeCallsThatNeverEndShareALimit) {
+  constexpr uint32_t kRows = 3'000'000;
+  const std::string unfinished = encoded(false,
+                                         [&](const auto& protocol) {
+                                           protocol->writeMessageBegin("mutateRows", tp::T_CALL, 0);
+                                           protocol->writeFieldBegin("", tp::T_LIST, 2);
+                                           protocol->writeListBegin(tp::T_STRUCT, kRows);
+                                         }) +
+                                 std::string(kRows, '\0');
+  std::deque<tt::TSocket> sockets;
+  while (sockets.size() < 3) {
+    sockets.emplace_back("127.0.0.1", server.thriftPort()).open();
+    send(sockets.back().getSocketFD(), unfinished.data(), unfinished.size(), MSG_NOSIGNAL);
+  }
+  auto refused = sockets.end();
+  ASSERT_TRUE(eventually([&] {
+    return (refused = std::ranges::find_if(sockets, &tt::TSocket::hasPendingDataToRead)) != sockets.end();
+  }));
+  std::array<uint8_t, 4096> reply{};
+  const uint32_t size = refused->read(reply.data(), reply.size());
+  EXPECT_THAT(std::string(reply.begin(), reply.begin() + size), HasSubstr("8000000 elements: try again"));
+  hbase::HbaseClient other(connectThrift(server.thriftPort()));
+  Texts names;
+  EXPECT_NO_THROW(other.getTableNames(names));
 }
 
 TEST_F(ThriftConnections, ADeclaredSizeAllocatesNothing) {
