@@ -40,14 +40,19 @@ absl::Status runWriteByQuery(const Router& router, const Table& table,
 
   const wire::QueryRequest& query = request.query();
   Cursor cursor(0);
-  if (query.cursor().empty()) {
+  // The cursor begins with the schema's version. Under another, a field of the query may be unknown.
+  const uint64_t version = table.record.schema().version();
+  ByteReader given(query.cursor());
+  if (given.varint() != version)
     LEMON_RETURN_IF_ERROR(checkQuery(router, table, query.query(), query.allow_unknown_fields()));
-  } else {
-    LEMON_ASSIGN_OR_RETURN(cursor, Cursor::decode(table, query.cursor()));
+  if (!query.cursor().empty()) {
+    LEMON_ASSIGN_OR_RETURN(cursor, Cursor::decode(table, given.rest()));
   }
   reply.set_now(query.now() != 0 ? query.now() : systemMillis());
   // One batch a call, so that the client learns of each.
-  while (reply.row_count() == 0 && cursor.shard() < table.shards.size()) {
+  const auto enough = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  while (reply.row_count() == 0 && cursor.shard() < table.shards.size() &&
+         std::chrono::steady_clock::now() < enough) {
     const size_t shard = cursor.shard();
     LEMON_ASSIGN_OR_RETURN(const auto parts,
                            fanOut(router, table, {&shard, 1}, [&](wire::ShardRequest& message, size_t) {
@@ -57,12 +62,15 @@ absl::Status runWriteByQuery(const Router& router, const Table& table,
                              write.set_query(query.query());
                              write.set_now(reply.now());
                              write.set_mutation(request.mutation());
-                             write.set_schema_version(table.record.schema().version());
+                             write.set_schema_version(version);
                            }));
     reply.set_row_count(parts[0].row_count());
     cursor.moveTo(table, parts[0].has_resume_at() ? shard : shard + 1, parts[0].resume_at());
   }
-  if (cursor.shard() < table.shards.size()) reply.set_cursor(cursor.encode(table));
+  if (cursor.shard() < table.shards.size()) {
+    appendVarint(*reply.mutable_cursor(), version);
+    reply.mutable_cursor()->append(cursor.encode(table));
+  }
   return absl::OkStatus();
 }
 

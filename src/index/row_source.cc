@@ -59,13 +59,18 @@ std::optional<int64_t> timeOf(FieldType type, std::string_view value) {
   return time ? std::optional(time->micros) : std::nullopt;
 }
 
-// Visits the live rows' IDs, each with the bytes that were read for it. It leaves wide rows' pieces alone.
-absl::Status scanIds(const StoreReader& reader, const KeyRange& range,
-                     absl::FunctionRef<bool(RowId, size_t)> visit) {
-  return EntityStore::scanHeads(reader, range, StoreReader::Caching::kFill,
-                                [&](std::string_view, const RowHead& head, std::string_view cells) {
-                                  return visit(head.id, cells.size());
-                                });
+// Visits the stored rows' heads, each with the bytes that were read for it. Keys that only a segment has
+// count too, since there may be millions of them in a row.
+absl::Status scanStored(const StoreReader& reader, const KeyRange& range,
+                        absl::FunctionRef<bool(const RowHead&, size_t)> visit) {
+  absl::Status status;
+  LEMON_RETURN_IF_ERROR(reader.scan(Space::kRows, range, StoreReader::Caching::kFill,
+                                    [&](std::string_view key, std::string_view value) {
+                                      const std::optional<RowHead> head = RowHead::read(value);
+                                      if (!head) status = damagedRow(key);
+                                      return head && visit(*head, value.size());
+                                    }));
+  return status;
 }
 
 std::string liveRowsKey(Segment segment) { return std::string(PostingKeyBuilder(segment).liveRows()); }
@@ -173,10 +178,10 @@ void KeySource::finish() { tidy(ranges_); }
 absl::StatusOr<KeySource::Survey> KeySource::survey(const IndexView& view) const {
   if (ranges_.size() == 1) {
     bool isAnyOutside = false;
-    const auto note = [&](RowId, size_t) { return !(isAnyOutside = true); };
+    const auto note = [&](const RowHead&, size_t) { return !(isAnyOutside = true); };
     const auto& [start, end] = ranges_[0];
-    if (!start.empty()) LEMON_RETURN_IF_ERROR(scanIds(view.reader, {{}, start}, note));
-    if (!end.empty()) LEMON_RETURN_IF_ERROR(scanIds(view.reader, {end, {}}, note));
+    if (!start.empty()) LEMON_RETURN_IF_ERROR(scanStored(view.reader, {{}, start}, note));
+    if (!end.empty()) LEMON_RETURN_IF_ERROR(scanStored(view.reader, {end, {}}, note));
     if (!isAnyOutside) return Survey{Survey::Rows::kAll};
   }
   // A row costs as much as some dozens of keys by ID, and a large one more.
@@ -186,8 +191,8 @@ absl::StatusOr<KeySource::Survey> KeySource::survey(const IndexView& view) const
   Survey found;
   for (const KeyRange& range : ranges_) {
     LEMON_RETURN_IF_ERROR(Budget::check());
-    LEMON_RETURN_IF_ERROR(scanIds(view.reader, range, [&](RowId id, size_t bytes) {
-      found.few.push_back(id);
+    LEMON_RETURN_IF_ERROR(scanStored(view.reader, range, [&](const RowHead& head, size_t bytes) {
+      if (head.isLive()) found.few.push_back(head.id);
       return (cost += 1 + bytes / kBytesPerRow) <= most;
     }));
     if (cost > most) return Survey{Survey::Rows::kMany};

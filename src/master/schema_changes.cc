@@ -86,8 +86,7 @@ absl::StatusOr<bool> Administrator::changeSchema(const std::string& table, uint6
     LEMON_RETURN_IF_ERROR(withContext(awaitSchema(*current, Reach::kSwept), "nothing has changed"));
     after.set_version(before.version() + 1);
     LEMON_RETURN_IF_ERROR(cluster_.updateTable(*current, [&](wire::TableRecord& record) {
-      // While a table is truncated, servers make their empty shards with the schema that they see.
-      if (record.schema().version() != before.version() || !record.is_ready()) return absl::OkStatus();
+      if (record.schema().version() != before.version()) return absl::OkStatus();
       *record.mutable_schema() = after;
       noteChange(record, token);
       return after.ByteSizeLong() > before.ByteSizeLong() ? checkRecordSize(record, 0) : absl::OkStatus();

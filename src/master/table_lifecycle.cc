@@ -136,6 +136,8 @@ absl::Status Administrator::truncate(const wire::TruncateRequest& request) {
       // Their keys go with the rows, and an exclusion list must not turn empty unnoticed.
       record.mutable_schema()->clear_segments();
       record.mutable_schema()->clear_markers();
+      // A change that was worked out from the schema before must not be stored now.
+      record.mutable_schema()->set_version(record.schema().version() + 1);
       noteChange(record, token);
       return absl::OkStatus();
     }));

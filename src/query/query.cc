@@ -1,5 +1,7 @@
 #include "query/query.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "query/spelling.h"
 
@@ -36,7 +38,22 @@ std::string spelledRange(const Query& query) {
   return hasLower ? (excludesLower ? ">" : ">=") + lower : (excludesUpper ? "<" : "<=") + upper;
 }
 
+// Naming the field for each of many values could take the text past its limit.
+bool isListOfValues(const Query& query) {
+  constexpr size_t kFewValues = 16;
+  return query.kind == Kind::kOr && query.children.size() > kFewValues &&
+         std::ranges::all_of(query.children, [&](const Query& child) {
+           return child.kind == Kind::kEquals && child.field == query.children[0].field;
+         });
+}
+
 void append(const Query& query, bool isOperand, std::string& out) {
+  if (isListOfValues(query)) {
+    out += toString(query.children[0].field) + ":(";
+    for (const Query& child : query.children)
+      out += quotedInFull(child.value) + (&child != &query.children.back() ? " OR " : ")");
+    return;
+  }
   switch (query.kind) {
     case Kind::kAll:
       out += '*';

@@ -86,13 +86,16 @@ class CandidatePlanner {
     const IndexRule& rule = *column.rule;
     if (comparison.type() == Comparison::Type::kBinary && comparison.op() == Comparison::Operator::kEqual)
       return planEqual(comparison.operand(), column);
-    if (rule.extractor != Extractor::kValue || rule.foldCase || !spend(1)) return Narrowing();
+    if (rule.extractor != Extractor::kValue || rule.foldCase || !spend(1 + beside.size() / 16))
+      return Narrowing();
     // Two bounds may leave few values, where each alone leaves many.
     std::vector<KeyRange> ranges = dictionaryRanges(comparison);
     for (const Filter& other : beside) {
       if (other.kind == Kind::kSingleColumn && other.newestOnly && other.family == filter.family &&
-          other.qualifier == filter.qualifier)
+          other.qualifier == filter.qualifier) {
+        if (!spend(ranges.size())) return Narrowing();
         ranges = commonRanges(ranges, dictionaryRanges(other.comparison));
+      }
     }
     return planFromDictionary(comparison, ranges, column);
   }

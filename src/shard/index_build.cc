@@ -51,23 +51,34 @@ absl::Status indexRows(const IndexStep& step, bool repairs, wire::IndexState& st
   state.set_stage(repairs ? wire::IndexState::IDS : wire::IndexState::BUILT);
   state.clear_next_key();
   KeysById keys;
-  size_t rows = 0;
+  size_t stored = 0;
   size_t bytes = 0;
-  LEMON_RETURN_IF_ERROR(
-      EntityStore::scan(step.latest, rest, Caching::kBypass, [&](RowId id, const StoredRow& row) {
-        if (rows == kRowsPerStep || bytes >= kBytesPerStep) {
-          state.set_stage(wire::IndexState::ROWS);
-          state.set_next_key(std::string(row.key));
-          return false;
-        }
-        ++rows;
-        bytes += row.key.size() + row.row.size();
-        step.index.backfill(id, row.row, step.position, step.batch);
-        countMisfits(step.index.rules(), row, state);
-        if (repairs) keys.emplace_back(id, row.key);
-        return true;
-      }));
-  state.set_rows_indexed(state.rows_indexed() + rows);
+  const auto index = [&](RowId id, const StoredRow& row) {
+    bytes += row.key.size() + row.row.size();
+    step.index.backfill(id, row.row, step.position, step.batch);
+    countMisfits(step.index.rules(), row, state);
+    if (repairs) keys.emplace_back(id, row.key);
+    state.set_rows_indexed(state.rows_indexed() + 1);
+    return true;
+  };
+  // Keys that only a segment has count toward the step too, since there may be millions of them in a row.
+  absl::Status status;
+  const auto visit = [&](std::string_view key, std::string_view value) {
+    if (stored++ == kRowsPerStep || bytes >= kBytesPerStep) {
+      state.set_stage(wire::IndexState::ROWS);
+      state.set_next_key(std::string(key));
+      return false;
+    }
+    const std::optional<RowHead> head = RowHead::read(value);
+    if (!head || head->isWide) {
+      status = EntityStore::get(step.latest, {&key, 1}, Caching::kBypass, index);
+    } else if (head->isLive()) {
+      index(head->id, {{key, value}, head->isPlain});
+    }
+    return status.ok();
+  };
+  LEMON_RETURN_IF_ERROR(step.latest.scan(Space::kRows, rest, Caching::kBypass, visit));
+  LEMON_RETURN_IF_ERROR(status);
   return listMissingKeys(step, std::move(keys));
 }
 

@@ -31,9 +31,18 @@ class RowSieve {
   const Filter* filter() const { return filter_ ? &*filter_ : nullptr; }
   FilterRun* run() { return run_ ? &*run_ : nullptr; }
 
+  // A filter may cost any time, and a call has to end soon however few rows pass. Never before the first row.
+  bool hasTakenLong() {
+    constexpr uint64_t kTestsPerCheck = 64;
+    if (tests_ < kTestsPerCheck) return false;
+    tests_ = 0;
+    return std::chrono::steady_clock::now() - start_ > std::chrono::seconds(1);
+  }
+
   // As Projector::project().
   std::optional<std::string_view> sift(const StoredRow& row) {
     if (!run_) return projector_.project(row);
+    tests_ += run_->size();
     // Then the stored bytes may do, without being packed again.
     const bool isAllVisible = row.isPlain && row.expiry > now_ && projector_.keepsEverything();
     if (isAllVisible && run_->isSimpleTest())
@@ -48,6 +57,8 @@ class RowSieve {
 
  private:
   const int64_t now_;
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  uint64_t tests_ = 0;  // Since the clock was last read.
   Projector projector_;
   std::optional<Filter> filter_;
   std::optional<FilterRun> run_;
@@ -99,16 +110,14 @@ class PageScan {
   bool offer(const StoredRow& row) {
     // However few rows pass, a call ends soon.
     constexpr size_t kMostBytesRead = 256 << 20;
-    constexpr size_t kFiltersAsDearAsReading = 128;
     const FilterRun* run = sieve_.run();
-    if (rows_.count >= limit_ || rows_.isFull() || bytesRead_ > kMostBytesRead) {
+    if (rows_.count >= limit_ || rows_.isFull() || bytesRead_ > kMostBytesRead || sieve_.hasTakenLong()) {
       next_ = row.key;
       if (isReversed()) next_->push_back('\0');
       isOver_ = true;
       return false;
     }
-    bytesRead_ +=
-        (row.key.size() + row.row.size()) * (run != nullptr ? 1 + run->size() / kFiltersAsDearAsReading : 1);
+    bytesRead_ += row.key.size() + row.row.size();
     if (const std::optional<std::string_view> cells = sieve_.sift(row)) {
       rows_.add({row.key, *cells});
     } else {
@@ -188,7 +197,7 @@ absl::Status ShardView::get(std::span<const std::string_view> keys, const Column
     if (sieve.run() != nullptr) sieve.run()->reset();
     const std::optional<std::string_view> cells = sieve.sift(row);
     rows.add(cells ? KeyedRow{row.key, *cells} : KeyedRow{});
-    return !rows.isFull();
+    return !rows.isFull() && !sieve.hasTakenLong();
   };
   return EntityStore::get(index_.reader, keys, Caching::kFill, add, &selection);
 }
