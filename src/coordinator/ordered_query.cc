@@ -15,10 +15,11 @@ namespace {
 struct OrderedCursor {
   static constexpr uint8_t kVersion = 2;
 
-  static absl::StatusOr<OrderedCursor> decode(const Table& table, std::string_view bytes) {
+  static absl::StatusOr<OrderedCursor> decode(const Table& table, std::string_view bytes, bool isSample) {
     ByteReader reader(bytes);
     const auto version = reader.fixed<uint8_t>();
     const auto incarnation = reader.fixed<uint64_t>();
+    const uint64_t rulesVersion = reader.varint();
     OrderedCursor cursor;
     cursor.after.emplace().set_sort_key(std::string(reader.sized()));
     cursor.after->set_key(std::string(reader.sized()));
@@ -29,12 +30,19 @@ struct OrderedCursor {
         !std::ranges::is_sorted(cursor.saltedStarts))
       return invalidArgument("the cursor is malformed");
     LEMON_RETURN_IF_ERROR(checkIncarnation(table, incarnation));
+    if (!isSample && !cursor.after->sort_key().empty() &&
+        rulesVersion != table.record.schema().rules_version()) {
+      return invalidArgument(
+          "the index rules of table {} have changed, and with them the order: start again without the cursor",
+          table.schema.name);
+    }
     return cursor;
   }
 
   std::string encode(const Table& table) const {
     std::string bytes(1, kVersion);
     appendFixed(bytes, table.record.incarnation());
+    appendVarint(bytes, table.record.schema().rules_version());
     appendSized(bytes, after->sort_key());
     appendSized(bytes, after->key());
     appendVarint(bytes, position);
@@ -105,7 +113,8 @@ class OrderedRunner {
     LEMON_RETURN_IF_ERROR(checkFieldCount(request_.order_size()));
     if (!request_.cursor().empty()) {
       if (request_.count()) return invalidArgument("a query with a cursor cannot count");
-      LEMON_ASSIGN_OR_RETURN(cursor_, OrderedCursor::decode(table_, request_.cursor()));
+      LEMON_ASSIGN_OR_RETURN(cursor_,
+                             OrderedCursor::decode(table_, request_.cursor(), request_.has_uniform_sample()));
     } else if (request_.has_uniform_sample()) {
       cursor_.seed = request_.uniform_sample().seed();
       for (const Table::ShardPlace& shard : table_.shards) cursor_.saltedStarts.push_back(shard.range.start);

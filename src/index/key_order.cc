@@ -103,6 +103,7 @@ absl::StatusOr<MatchSet> MatchSet::of(const Plan& plan, const IndexView& view) {
 absl::StatusOr<MatchSet> MatchSet::of(Binder bind, const IndexView& view) {
   MatchSet set;
   for (Segment segment = 0; segment < view.segmentCount(); ++segment) {
+    LEMON_RETURN_IF_ERROR(Budget::check());
     LEMON_ASSIGN_OR_RETURN(const Step step, bind(segment));
     evaluate(step, 0, [&](unsigned block, const Words& matches, uint32_t count) {
       set.wordsOf(size_t{segment} * kBlocksPerSegment + block) = matches;

@@ -124,6 +124,11 @@ TEST_F(AnalyticsTest, ACursorIsRefusedByAnotherQuestionOrTable) {
     EXPECT_TRUE(throwsError([&] { table.query(other.build()); }, ErrorCode::kInvalidArgument,
                             "the cursor is damaged, or"));
   }
+  IndexRule typed = IndexRule::forColumn("d", "v");
+  typed.type = FieldType::kInt;
+  server.admin().setIndexRules("t", {typed});
+  EXPECT_TRUE(throwsError([&] { allKeys(table, asking("*").addOrderBy("v").setCursor(cursor)); },
+                          ErrorCode::kInvalidArgument, "rules of table t have changed"));
   server.admin().dropTable("t");
   server.createTable({"t"});
   EXPECT_TRUE(throwsError([&] { allKeys(table, asking("*").addOrderBy("v").setCursor(cursor)); },

@@ -162,6 +162,14 @@ TEST_F(SegmentTest, RefusesSavedQueriesThatMultiplyPastTheLimits) {
   EXPECT_TRUE(throwsError([&] { table.count(times("@b", 200)); }, ErrorCode::kLimitExceeded, "written out"));
 }
 
+TEST_F(SegmentTest, ALongListOfValuesStillFitsBesideASegment) {
+  table.put(rowOf("listed", {{"a_field_with_a_name_of_some_length_in_every_term_of_the_query", "7"}}));
+  table.segments().saveQuery("none", "NOT *");
+  std::string query = "NOT @none AND a_field_with_a_name_of_some_length_in_every_term_of_the_query:(";
+  for (int i = 0; i < 90'000; ++i) query += std::to_string(i) + ' ';
+  EXPECT_EQ(table.count(query + ')'), 1);
+}
+
 TEST_F(SegmentTest, TruncatingDropsTheSegments) {
   segments.upload("optout", {"a"});
   admin.truncateTable("t");
