@@ -152,7 +152,11 @@ std::pair<Memstore::Node*, bool> Memstore::listOf(std::string_view key) {
   return {&node, keyCount_ != keysBefore};
 }
 
-void Memstore::addTo(Node& list, Change change) { append(list, change); }
+void Memstore::addTo(Node& list, Change change) {
+  constexpr size_t kCacheLine = 64;
+  append(list, change);
+  if (list.room * sizeof change > kCacheLine) __builtin_prefetch(list.next + kCacheLine, 1);
+}
 
 void Memstore::commit() {
   for (size_t first = 0; first < staged_.size(); first += kKeysAtOnce) {

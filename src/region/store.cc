@@ -140,7 +140,6 @@ absl::Status Store::write(Batch& batch) {
   LEMON_RETURN_IF_ERROR(batch.status_);
   rocksdb::WriteOptions options;
   options.disableWAL = true;
-  options.memtable_insert_hint_per_batch = true;  // Batches come in key order.
   const rocksdb::Status status = db_->Write(options, batch.writes_.get());
   batch.writes_->Clear();
   return fromRocks(status);

@@ -4,6 +4,7 @@
 #include <rocksdb/compaction_filter.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/merge_operator.h>
+#include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 #include <rocksdb/utilities/table_properties_collectors.h>
 #include <spdlog/spdlog.h>
@@ -110,6 +111,8 @@ rocksdb::DBOptions databaseOptions(rocksdb::Env* env) {
   options.env = env;
   options.info_log = std::make_shared<ErrorLogger>();
   options.allow_fallocate = false;
+  // Concurrent inserts take no hint by prefix, and with one by batch they can fail an assertion in RocksDB.
+  options.allow_concurrent_memtable_write = false;
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   options.max_file_opening_threads = 1;
@@ -132,6 +135,9 @@ std::vector<rocksdb::ColumnFamilyDescriptor> spaceOptions(const StoreEnvironment
   constexpr double kMemtableFilterBytes = 256 << 10;
   rows.memtable_whole_key_filtering = true;
   rows.memtable_prefix_bloom_size_ratio = kMemtableFilterBytes / static_cast<double>(rows.write_buffer_size);
+
+  // A batch's rows come in key order, so each is inserted from the place of the one before.
+  rows.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(0));
 
   static const DropEmptyValues kDropEmptyValues;
   rocksdb::ColumnFamilyOptions coprocessor = commonOptions(environment);
