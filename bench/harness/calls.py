@@ -124,9 +124,9 @@ def time_calls(
     with start_lemond(programs, folder, flags) as (server, address):
         lemon = Lemon(server, address, programs, folder, workload)
         command: Command = [programs / "time_calls", "--server", address]
-        session = _Run(lemon, workload, folder, command, port, seconds, warmup)
+        run = _Run(lemon, workload, folder, command, port, seconds, warmup)
         if "calls" in parts or "filter" in parts:
-            session.load("events", workload.rows)
+            run.load("events", workload.rows)
         os.sync()
-        steps = {"filter": session.filter, "wide": session.wide, "calls": session.calls}
+        steps = {"filter": run.filter, "wide": run.wide, "calls": run.calls}
         return "\n\n".join(step() for part, step in steps.items() if part in parts)

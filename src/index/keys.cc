@@ -34,7 +34,7 @@ void appendAbridged(std::string& out, std::string_view text) {
 std::optional<ParsedKey> ParsedKey::of(std::string_view key) {
   ByteReader reader(key);
   reader.bytes(PostingKeyBuilder::kTermStart);
-  ParsedKey parsed = {{}, reader.sized(), reader.sized(), reader.varint()};
+  ParsedKey parsed = {{}, reader.sized(), reader.sized(), reader.varint(), TermKind::kExists};
   parsed.column = key.substr(0, key.size() - reader.rest().size());
   parsed.kind = static_cast<TermKind>(reader.fixed<uint8_t>());
   parsed.value = reader.rest();

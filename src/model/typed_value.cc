@@ -136,16 +136,16 @@ std::optional<Number> parseNumber(std::string_view text) {
   const bool isNegative = text.starts_with('-');
   if (isNegative || text.starts_with('+')) text.remove_prefix(1);
   if (text.empty() || text[0] == '-') return std::nullopt;
-  const char* end = text.data() + text.size();
+  const char* begin = text.data();
+  const char* end = begin + text.size();
   uint64_t whole = 0;
-  if (const auto [stop, error] = std::from_chars(text.data(), end, whole);
-      stop == end && error == std::errc()) {
+  if (const auto [stop, error] = std::from_chars(begin, end, whole); stop == end && error == std::errc()) {
     return isNegative ? -static_cast<Number>(whole) : static_cast<Number>(whole);
   }
   // Abseil also reads hexadecimal.
   if (text.size() > 1 && (text[1] == 'x' || text[1] == 'X')) return std::nullopt;
   double value = 0;
-  const auto [stop, error] = absl::from_chars(text.data(), end, value);
+  const auto [stop, error] = absl::from_chars(begin, end, value);
   if (stop != end || std::isnan(value)) return std::nullopt;
   if (error == std::errc::result_out_of_range && value > 1) value = std::numeric_limits<double>::infinity();
   return isNegative ? -value : value;

@@ -118,6 +118,7 @@ class RangeModelTest : public testing::TestWithParam<int64_t> {
     if (field != "text" && below(10) == 0) {
       values.resize(below(4));
       std::vector<std::string> elements;
+      elements.reserve(values.size());
       for (Value& value : values) elements.push_back('"' + (value = valueOf(field)).text + '"');
       cell = fmt::format("[{}]", fmt::join(elements, ", "));
     }

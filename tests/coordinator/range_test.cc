@@ -33,6 +33,7 @@ class RangeTest : public testing::Test {
                      const TableLayout& layout = {}) {
     LemonTable table = server.createTable({fmt::format("t{}", ++tables), {}, std::move(rules)}, layout);
     std::vector<Mutation> puts;
+    puts.reserve(values.size());
     for (const std::string& value : values)
       puts.emplace_back(rowOf(fmt::format("r{}", puts.size()), {{"v", value}}));
     if (!puts.empty()) table.batch(puts);

@@ -85,7 +85,7 @@ void CallStream::expectElements(size_t count) {
   expect(count);
   if (elements_ <= kElementsOfSmallCall) return;
   const size_t more = elements_ - std::exchange(sharedElements_, elements_);
-  if ((elementsOfLargeCalls += more) > kMaxElementsOfLargeCalls) {
+  if (elementsOfLargeCalls.fetch_add(more) + more > kMaxElementsOfLargeCalls) {
     releaseElements();
     throw RequestTooLarge(
         fmt::format("the large requests in progress are past the limit of {} elements: try again",
