@@ -15,16 +15,21 @@ template <typename Request>
 absl::Status openStream(Transport& transport, typename ClientStream<Request>::Method method,
                         Attempts& attempts, std::unique_ptr<ClientStream<Request>>& stream) {
   constexpr std::chrono::seconds kPatienceWithOneOfSeveral(2);
+  // When threads connect at once, gRPC 1.51 now and then fails a good connect() with an unrelated errno.
+  constexpr int kTriesOfOneAddress = 3;
   const std::vector<std::string>& addresses = transport.addresses();
   const size_t first = attempts.firstAddress();
   absl::Status status;
   for (size_t tried = 0; tried < addresses.size(); ++tried) {
     const size_t address = (first + tried) % addresses.size();
-    stream = std::make_unique<ClientStream<Request>>(addresses[address], method);
-    status =
-        stream->wait(tried + 1 == addresses.size()
-                         ? attempts.deadline()
-                         : std::min(attempts.deadline(), Deadline::clock::now() + kPatienceWithOneOfSeveral));
+    const Deadline deadline =
+        tried + 1 == addresses.size()
+            ? attempts.deadline()
+            : std::min(attempts.deadline(), Deadline::clock::now() + kPatienceWithOneOfSeveral);
+    for (int tries = 0; tries == 0 || (tries < kTriesOfOneAddress && absl::IsUnavailable(status)); ++tries) {
+      stream = std::make_unique<ClientStream<Request>>(addresses[address], method);
+      status = stream->wait(deadline);
+    }
     if (!status.ok()) continue;
     transport.prefer(address);
     return status;

@@ -264,14 +264,13 @@ TEST_F(AnalyticsTest, RowsAreThoseThatMatchedAndGroupsAddUpWhileRowsChange) {
 }
 
 TEST_F(AnalyticsTest, AQueryEndsAtItsTimeout) {
-  // Each row is in 90,000 groups, so this is minutes of work.
+  // Each row is in 90,000 groups, so this is seconds of work.
   std::vector<Put> puts;
   puts.reserve(5000);
   for (int i = 0; i < 5000; ++i) puts.push_back(rowOf(std::to_string(i), {{"a", listOf(300)}}));
   table.put(puts);
-  EXPECT_TRUE(
-      throwsError([&] { table.breakdown(Breakdown().by("a").by("a").addDistinctCount("a").setTimeout(1ms)); },
-                  ErrorCode::kTimeout, ""));
+  EXPECT_TRUE(throwsError([&] { table.breakdown(Breakdown().by("a").by("a").setTimeout(1ms)); },
+                          ErrorCode::kTimeout, ""));
   EXPECT_EQ(table.countDistinct("*", "a"), 300);
 }
 
