@@ -264,10 +264,10 @@ TEST_F(AnalyticsTest, RowsAreThoseThatMatchedAndGroupsAddUpWhileRowsChange) {
 }
 
 TEST_F(AnalyticsTest, AQueryEndsAtItsTimeout) {
-  // Each row is in 90,000 groups, so this is seconds of work.
+  // Each row is in 90,000 groups, so this is far more work than a millisecond, in little memory.
   std::vector<Put> puts;
-  puts.reserve(5000);
-  for (int i = 0; i < 5000; ++i) puts.push_back(rowOf(std::to_string(i), {{"a", listOf(300)}}));
+  puts.reserve(500);
+  for (int i = 0; i < 500; ++i) puts.push_back(rowOf(std::to_string(i), {{"a", listOf(300)}}));
   table.put(puts);
   EXPECT_TRUE(throwsError([&] { table.breakdown(Breakdown().by("a").by("a").setTimeout(1ms)); },
                           ErrorCode::kTimeout, ""));
